@@ -1,0 +1,6 @@
+"""Tally Fifteen: clear sets of cards worth exactly 15."""
+
+from tally_env.fifteen.groups import GROUPS
+from tally_env.fifteen.observation import View, decode
+
+__all__ = ["GROUPS", "View", "decode"]

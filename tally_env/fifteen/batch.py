@@ -1,0 +1,249 @@
+"""The batch engine of Tally Fifteen."""
+
+import math
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from tally_env.batch import Batch, Frame, Info, first_fault
+from tally_env.cards import checked_decks
+from tally_env.checks import one_of, whole_number, whole_numbers
+from tally_env.fifteen import rules
+from tally_env.fifteen.groups import GROUPS, NUM_GROUPS, TARGET
+from tally_env.fifteen.observation import mask_shape, observation_size, write_mask, write_observation
+from tally_env.fifteen.spaces import SubsetSpace
+from tally_env.jit import Array, Record, kernel
+from tally_env.threads import over_rows
+
+
+@kernel
+def show(game: Record, mode: int, observation: Array, mask: Array, board: Array) -> None:
+    write_observation(game, mode, observation)
+    write_mask(game, mode, mask)
+    for slot in range(len(board)):
+        board[slot] = game.values[slot]
+
+
+@kernel
+def _show_rows(games: Array, observations: Array, masks: Array, boards: Array, scores: Array, mode: int) -> None:
+    for i in range(len(games)):
+        show(games[i], mode, observations[i], masks[i], boards[i])
+        scores[i] = games[i].score
+
+
+@kernel
+def _step_rows(
+    games: Array,
+    actions: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    illegal: Array,
+    observations: Array,
+    masks: Array,
+    boards: Array,
+    scores: Array,
+    kind: int,
+    mode: int,
+    autoreset: bool,
+) -> None:
+    for i in range(len(games)):
+        game, points = games[i], 0
+        if game.status == rules.LIVE:
+            points = rules.play(game, actions[i], kind)
+        elif autoreset:
+            rules.deal(game)
+        rewards[i] = max(points, 0)
+        illegal[i] = points == rules.ILLEGAL
+        terminated[i] = game.status == rules.TERMINATED
+        truncated[i] = game.status == rules.TRUNCATED
+        show(game, mode, observations[i], masks[i], boards[i])
+        scores[i] = game.score
+
+
+@kernel
+def _deal_rows(games: Array) -> None:
+    for i in range(len(games)):
+        rules.deal(games[i])
+
+
+@kernel
+def lay_out_rows(games: Array) -> bool:
+    """Start each game from its own deck, and say whether all the boards hold a 15."""
+    playable = True
+    for i in range(len(games)):
+        playable &= rules.lay_out(games[i])
+    return playable
+
+
+@kernel
+def _first_illegal(games: Array, actions: Array, kind: int) -> int:
+    for i in range(len(games)):
+        if games[i].status == rules.LIVE and not rules.is_legal(games[i], actions[i], kind):
+            return i
+    return -1
+
+
+def checked_variant(board_size: int, suits: int) -> tuple[int, int]:
+    """The board size and number of suits, if they make a game."""
+    board_size = whole_number("board_size", board_size, 4, rules.MAX_SLOTS)
+    suits = whole_number("suits", suits, 1, 4)
+    if board_size >= 13 * suits:
+        raise ValueError(f"board_size must be below the pack's {13 * suits} cards, not {board_size}")
+    return board_size, suits
+
+
+class FifteenBatch(Batch):
+    """Games of Tally Fifteen.
+
+    Args:
+        num_envs: The number of games.
+        action_mode: `group`, `subset` or `tap`.
+        board_size: Slots on the board, 4 to 16.
+        suits: Suits in the pack, 1 to 4.
+        on_illegal: `ignore` or `raise`.
+        num_threads: Threads to step a large batch with. Results do not depend on it.
+    """
+
+    GAME = rules.GAME
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        action_mode: str = "group",
+        board_size: int = 16,
+        suits: int = 4,
+        on_illegal: str = "ignore",
+        num_threads: int = 1,
+    ) -> None:
+        self.mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
+        self.slots, self.suits = checked_variant(board_size, suits)
+        self.width = observation_size(self.mode, self.slots)
+        self.mask_shape = mask_shape(self.mode, self.slots)
+        self.mask_size = math.prod(self.mask_shape)
+        super().__init__(num_envs, 4 * self.width + self.mask_size + 48, on_illegal, num_threads)
+        self.games["pack"], self.games["slots"] = 13 * self.suits, self.slots
+        self.observation_space = gym.spaces.Box(0, 1, (self.width,), np.float32)
+        subsets = self.mode == rules.SUBSET
+        self.action_space = SubsetSpace(self.slots) if subsets else gym.spaces.Discrete(self.mask_size)
+
+    def step(self, actions: Any, autoreset: bool = False) -> Frame:
+        self.require_started()
+        n = self.num_envs
+        actions, kind = self.read_actions(actions, (n,))
+        if self.strict:
+            self.require_legal(actions, kind)
+        reward, (terminated, truncated, illegal) = np.empty(n), np.empty((3, n), bool)
+        shown = self._blank(n)
+        arrays = (self.games, actions, reward, terminated, truncated, illegal, *shown)
+        over_rows(_step_rows, self.num_threads, arrays, kind, self.mode, autoreset)
+        return Frame(shown[0], reward, terminated, truncated, self._info(*shown[1:], illegal))
+
+    def observe(self, games: Array) -> tuple[Array, Info]:
+        shown = self._blank(len(games))
+        _show_rows(games, *shown, self.mode)
+        return shown[0], self._info(*shown[1:], np.zeros(len(games), bool))
+
+    def read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
+        """Well-formed actions as one int each, and the way to read those ints."""
+        table = (*shape, self.slots)
+        if self.mode == rules.TAP:
+            return whole_numbers("action", actions, self.slots, shape), rules.TAP
+        if self.mode == rules.SUBSET or _depth(actions) > len(shape):
+            subsets = whole_numbers("a card-subset action", actions, 2, table).reshape(-1, self.slots)
+            return subsets @ (1 << np.arange(self.slots)), rules.SUBSET
+        return whole_numbers("action", actions, NUM_GROUPS, shape, table), rules.GROUP
+
+    def require_legal(self, actions: Array, kind: int) -> None:
+        """Raise a ValueError that explains the first illegal action, if there is one."""
+        row = _first_illegal(self.games, actions, kind)
+        if row < 0:
+            return
+        action, values = int(actions[row]), self.games["values"][row, : self.slots].tolist()
+        chosen = [value for slot, value in enumerate(values) if action >> slot & 1]
+        if kind == rules.GROUP:
+            cards = "+".join(map(str, np.repeat(np.arange(1, 11), GROUPS[action])))
+            reason = f"group {action} is {cards}, which the board {values} does not hold"
+        elif kind == rules.TAP:
+            reason = f"slot {action} is empty"
+        else:
+            reason = "the subset has an empty slot" if 0 in chosen else f"the subset is worth {sum(chosen)}, not 15"
+        raise ValueError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
+
+    def action_masks(self, info: Info) -> Array:
+        if self.mode != rules.SUBSET:
+            return super().action_masks(info)
+        # MaskablePPO wants an (off, on) pair for each card. A card may be on if some group uses its value.
+        board, table = info["board"], info["action_mask"]
+        used = table.any(axis=2).astype(np.float32) @ np.pad(GROUPS, ((0, 0), (1, 0))).astype(np.float32)
+        on = np.take_along_axis(used, board.astype(np.int64), axis=1) > 0
+        return np.stack([np.ones_like(on), on], axis=2).reshape(len(on), -1)
+
+    def scene(self, row: int) -> Any:
+        from tally_env.fifteen.render import scene
+
+        return scene(self.games[row])
+
+    def _blank(self, n: int) -> tuple[Array, Array, Array, Array]:
+        return (
+            np.empty((n, self.width), np.float32),
+            np.empty((n, self.mask_size), np.int8),
+            np.empty((n, self.slots), np.int8),
+            np.empty(n, np.int64),
+        )
+
+    def _info(self, masks: Array, boards: Array, scores: Array, illegal: Array) -> Info:
+        masks = masks.reshape(len(masks), *self.mask_shape)
+        return {"action_mask": masks, "board": boards, "score": scores, "illegal": illegal}
+
+    def _deal(self, games: Array, options: Info) -> None:
+        if options.get("deck") is None:
+            _deal_rows(games)
+            return
+        games["deck"][:, : 13 * self.suits] = checked_decks(options["deck"], len(games), 13 * self.suits)
+        games["number"] += 1
+        if not lay_out_rows(games):
+            raise ValueError(f"the deck's opening board, its first {self.slots} cards, holds no set worth 15")
+
+    def _fault(self, games: Array) -> str | None:
+        pack, cards, values = 13 * self.suits, games["cards"], games["values"]
+        deck, drawn, picked = games["deck"][:, :pack], games["drawn"][:, None], games["picked"][:, None]
+        if fault := first_fault(
+            ("it has another board_size or suits", (games["pack"] == pack) & (games["slots"] == self.slots)),
+            ("the deck is not the pack", np.sort(deck) == np.arange(pack)),
+            ("the number of cards drawn is out of range", (self.slots <= drawn) & (drawn <= pack)),
+            ("a slot holds no card of the pack", (cards >= -1) & (cards < pack)),
+            ("a card lies beyond the board", cards[:, self.slots :] == -1),
+        ):
+            return fault
+        ordered, waiting = np.sort(cards), np.arange(pack) >= drawn
+        place = np.take_along_axis(np.argsort(deck), np.maximum(cards, 0), axis=1)
+        on_board, in_deck = (
+            (array[:, :, None] == np.arange(1, 11)).sum(axis=1) for array in (values, rules.VALUE[deck] * waiting)
+        )
+        pick = (picked >> np.arange(rules.MAX_SLOTS)) & 1
+        movable = np.logical_or.reduce([(on_board >= group).all(axis=1) for group in GROUPS])
+        stalled, score = games["stalled"], games["score"]
+        status = np.select([~movable, stalled == rules.PATIENCE], [rules.TERMINATED, rules.TRUNCATED], rules.LIVE)
+        return first_fault(
+            ("a card is on the board twice", (ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)),
+            ("a card is both on the board and in the deck", (place < drawn) | (cards < 0)),
+            ("a slot is empty while the deck lasts", (cards[:, : self.slots] >= 0) | (drawn == pack)),
+            ("the values do not match the cards", values == np.where(cards < 0, 0, rules.VALUE[cards])),
+            ("the counts do not match the cards", (games["on_board"] == on_board) & (games["in_deck"] == in_deck)),
+            ("the pick is out of range", (picked >= 0) & (picked < (1 << self.slots if self.mode == rules.TAP else 1))),
+            ("the pick has an empty slot", pick <= (values > 0)),
+            ("the pick is worth 15 or more", (pick * values).sum(axis=1) < TARGET),
+            ("the count of idle steps is out of range", (stalled >= 0) & (stalled <= rules.PATIENCE)),
+            ("the score is out of range", (score >= 0) & (score < 10_000)),
+            ("the status does not match the board", games["status"] == status),
+        )
+
+
+def _depth(actions: Any) -> int:
+    """`np.ndim`, leaving ragged input for the full check to describe."""
+    try:
+        return np.ndim(actions)
+    except ValueError:
+        return 0

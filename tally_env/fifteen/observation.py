@@ -1,0 +1,93 @@
+"""What an agent sees of Tally Fifteen: the observation, its decoder, and the masks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tally_env.checks import one_of
+from tally_env.fifteen import rules
+from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
+from tally_env.jit import Array, Record, kernel, unpack_bits
+
+# Where each part starts. The scales are powers of two, so decoding is exact.
+BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
+COUNT_SCALE = np.array([1 / 4] * 9 + [1 / 16], np.float32)
+DECK_SCALE, SUM_SCALE = 1 / 64, 1 / 16
+
+
+def observation_size(mode: int, slots: int) -> int:
+    return SLOTS + (0, 10 * slots, 11 * slots + 11)[mode]
+
+
+def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
+    return ((NUM_GROUPS,), (NUM_GROUPS, slots), (slots,))[mode]
+
+
+@kernel
+def write_observation(game: Record, mode: int, out: Array) -> None:
+    for v in range(10):
+        out[BOARD + v] = game.on_board[v] * COUNT_SCALE[v]
+        out[DECK + v] = game.in_deck[v] * COUNT_SCALE[v]
+    out[DECK_SIZE] = (game.pack - game.drawn) * DECK_SCALE
+    if mode == rules.GROUP:
+        return
+    for i in range(SLOTS, len(out)):
+        out[i] = 0
+    picks = SLOTS + 10 * game.slots
+    for slot in range(game.slots):
+        value = game.values[slot]
+        if value:
+            out[SLOTS + 10 * slot + value - 1] = 1
+        if (game.picked >> slot) & 1:
+            out[picks + slot] = 1
+            out[picks + game.slots + value - 1] += 1 / 4
+            out[picks + game.slots + 10] += value * SUM_SCALE
+
+
+@kernel
+def write_mask(game: Record, mode: int, out: Array) -> None:
+    """Fill a flattened mask. A finished game's is empty."""
+    live = game.status == rules.LIVE
+    if mode == rules.GROUP:
+        low, high = legal_groups(game.on_board) if live else (0, 0)
+        unpack_bits(out, 0, low)
+        unpack_bits(out, 32, low >> 32)
+        unpack_bits(out, 64, high)
+        unpack_bits(out, NUM_GROUPS - 32, high >> (NUM_GROUPS - 96))
+        return
+    for row in range(NUM_GROUPS if mode == rules.SUBSET else 1):
+        subset = rules.group_subset(game, row) if mode == rules.SUBSET else rules.useful_taps(game)
+        for slot in range(game.slots):
+            out[row * game.slots + slot] = (subset >> slot) & live
+
+
+class View(NamedTuple):
+    """A decoded observation, with the observation's leading dimensions."""
+
+    board: Array  # (..., 10) cards of each value 1 to 10 on the board
+    deck: Array  # (..., 10) the same for the deck
+    slots: Array | None  # (..., slots) value in each slot, 0 if empty; None in group mode
+    picked: Array | None  # (..., slots) booleans; None except in tap mode
+
+
+def decode(observation: Any, action_mode: str = "group") -> View:
+    """Turn an observation, or a batch of them, back into whole numbers of cards."""
+    observation = np.asarray(observation)
+    width = observation.shape[-1] if observation.ndim else 0
+    mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
+    size = next((n for n in range(4, rules.MAX_SLOTS + 1) if observation_size(mode, n) == width), None)
+    if size is None:
+        raise ValueError(f"shape {observation.shape} is not an observation of action_mode {action_mode!r}")
+    board, deck = (np.rint(observation[..., at : at + 10] / COUNT_SCALE).astype(np.int64) for at in (BOARD, DECK))
+    if mode == rules.GROUP:
+        return View(board, deck, None, None)
+    picks = SLOTS + 10 * size
+    slots = observation[..., SLOTS:picks].reshape(*observation.shape[:-1], size, 10) @ np.arange(1, 11)
+    picked = observation[..., picks : picks + size] > 0 if mode == rules.TAP else None
+    return View(board, deck, slots.astype(np.int64), picked)
+
+
+def encode(board: Array, deck: Array) -> Array:
+    """The default observations of positions given as counts, shape (n, 10) each."""
+    parts = (board * COUNT_SCALE, deck * COUNT_SCALE, deck.sum(axis=1, keepdims=True) * DECK_SCALE)
+    return np.hstack(parts).astype(np.float32)

@@ -1,0 +1,184 @@
+"""The rules of Tally Fifteen, as kernels on one game's record. A subset is an int whose bit i is slot i."""
+
+import numpy as np
+
+from tally_env import rng
+from tally_env.cards import RANK
+from tally_env.fifteen.groups import AT_LEAST, BONUS, NIBBLES, TARGET, legal_groups
+from tally_env.jit import Record, kernel, lowest_bit, popcount
+
+VALUE = np.minimum(RANK, 10)
+MAX_SLOTS = 16
+PATIENCE = 100  # steps in a row without a set cleared, after which an episode is truncated
+LIVE, TERMINATED, TRUNCATED = range(3)
+ACTION_MODES = ("group", "subset", "tap")
+GROUP, SUBSET, TAP = range(3)  # how to read an action
+ILLEGAL = -1  # in place of a move's points
+
+GAME = np.dtype(
+    [
+        ("stream", np.int64),
+        ("number", np.int64),  # games dealt from the stream
+        ("score", np.int32),
+        ("picked", np.int32),  # the subset tapped so far
+        ("cards", np.int8, MAX_SLOTS),  # id in each slot, -1 if empty
+        ("values", np.int8, MAX_SLOTS),  # value in each slot, 0 if empty
+        ("deck", np.int8, 52),  # the pack in dealing order, then zeros
+        ("on_board", np.int8, 10),  # cards of each value
+        ("in_deck", np.int8, 10),
+        ("pack", np.int8),  # cards in the pack
+        ("slots", np.int8),
+        ("drawn", np.int8),  # cards taken from the deck
+        ("stalled", np.int8),  # steps since a set was cleared
+        ("status", np.int8),
+    ],
+    align=True,
+)
+
+
+@kernel
+def draw_into(game: Record, slot: int) -> None:
+    card = game.deck[game.drawn]
+    value = VALUE[card]
+    game.drawn += 1
+    game.cards[slot] = card
+    game.values[slot] = value
+    game.on_board[value - 1] += 1
+    game.in_deck[value - 1] -= 1
+
+
+@kernel
+def can_move(game: Record) -> bool:
+    low, high = legal_groups(game.on_board)
+    return (low | high) != 0
+
+
+@kernel
+def lay_out(game: Record) -> bool:
+    """Start a game from the record's deck, and say whether its board holds a 15."""
+    game.score = game.picked = game.drawn = game.stalled = 0
+    game.status = LIVE
+    for v in range(10):
+        game.on_board[v] = 0
+        game.in_deck[v] = game.pack // 13 * (4 if v == 9 else 1)
+    for slot in range(MAX_SLOTS):
+        game.cards[slot], game.values[slot] = -1, 0
+    for slot in range(game.slots):
+        draw_into(game, slot)
+    return can_move(game)
+
+
+@kernel
+def deal(game: Record) -> None:
+    """Start the stream's next game. An episode cannot end at its reset, so a board with no 15 is redealt."""
+    key = rng.derive(game.stream, game.number)
+    game.number += 1
+    attempt = 0
+    while True:
+        for card in range(game.pack):
+            game.deck[card] = card
+        rng.shuffle(game.deck, game.pack, rng.derive(key, attempt))
+        if lay_out(game):
+            return
+        attempt += 1
+
+
+@kernel
+def group_subset(game: Record, group: int) -> int:
+    """The lowest slots that make up a group; 0 if the board cannot give it."""
+    wanted, subset = NIBBLES[group], 0
+    for slot in range(MAX_SLOTS):
+        digit = 4 * game.values[slot]
+        takes = ((wanted >> digit) & 15) != 0
+        wanted -= takes << digit
+        subset |= takes << slot
+    return subset if wanted == 0 else 0
+
+
+@kernel
+def worth(game: Record, subset: int) -> int:
+    """The sum of a subset's values; -1 if it has an empty slot."""
+    total = 0
+    while subset:
+        value = game.values[lowest_bit(subset)]
+        if value == 0:
+            return -1
+        total += value
+        subset &= subset - 1
+    return total
+
+
+@kernel
+def is_legal(game: Record, action: int, kind: int) -> bool:
+    if kind == GROUP:
+        return group_subset(game, action) != 0
+    if kind == SUBSET:
+        return worth(game, action) == TARGET
+    return game.values[action] != 0
+
+
+@kernel
+def clear(game: Record, subset: int) -> int:
+    """Take a set worth 15 off the board, refill its gaps, and return the points."""
+    points = 10 * popcount(subset) ** 2
+    while subset:
+        slot = lowest_bit(subset)
+        subset &= subset - 1
+        game.on_board[game.values[slot] - 1] -= 1
+        if game.drawn < game.pack:
+            draw_into(game, slot)
+            points += BONUS * (game.drawn == game.pack)
+        else:
+            game.cards[slot], game.values[slot] = -1, 0
+    game.score += points
+    game.picked = game.stalled = 0
+    if not can_move(game):
+        game.status = TERMINATED
+    return points
+
+
+@kernel
+def play(game: Record, action: int, kind: int) -> int:
+    """Play a well-formed action in a live game, and return its points or ILLEGAL."""
+    subset, points = 0, ILLEGAL
+    if kind == GROUP:
+        subset = group_subset(game, action)
+    elif is_legal(game, action, kind):
+        pick = action if kind == SUBSET else game.picked ^ (1 << action)
+        total, points = worth(game, pick), 0
+        game.picked = pick if total < TARGET else 0
+        subset = pick if total == TARGET else 0
+    if subset:
+        return clear(game, subset)
+    game.stalled += 1
+    if game.stalled >= PATIENCE:
+        game.status = TRUNCATED
+    return points
+
+
+@kernel
+def picked_counts(game: Record) -> int:
+    """The pick as one int, whose hex digit v counts the value v."""
+    counts = 0
+    for slot in range(MAX_SLOTS):
+        counts += ((game.picked >> slot) & 1) << (4 * game.values[slot])
+    return counts
+
+
+@kernel
+def useful_taps(game: Record) -> int:
+    """The unpicked cards that can still complete 15; at a dead end, the picked cards, to put back."""
+    counts = picked_counts(game)
+    low, high = legal_groups(game.on_board)
+    for v in range(10):
+        count = (counts >> (4 * v + 4)) & 15
+        low &= AT_LEAST[v, count, 0]
+        high &= AT_LEAST[v, count, 1]
+    subset = 0
+    for slot in range(MAX_SLOTS):
+        value = game.values[slot]
+        if value:
+            more = AT_LEAST[value - 1, ((counts >> (4 * value)) & 15) + 1]
+            subset |= (((low & more[0]) | (high & more[1])) != 0) << slot
+    subset &= ~game.picked
+    return subset if subset else game.picked

@@ -1,0 +1,18 @@
+"""Subset mode's action space."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from tally_env.jit import Array
+from tally_env.sampling import sample_actions
+
+
+class SubsetSpace(gym.spaces.MultiBinary):
+    """A MultiBinary that also samples from a table of legal subsets, which its per-bit masks cannot express."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Array:
+        if mask is not None and np.ndim(mask) == 2:
+            return sample_actions(np.asarray(mask)[None], self.np_random)[0]
+        return super().sample(mask, probability)

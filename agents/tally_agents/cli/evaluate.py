@@ -1,0 +1,31 @@
+"""`tally evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import tally_agents
+from tally_agents.cli import options
+from tally_agents.files import require_writable, write_atomically
+
+
+def evaluate(
+    agents: options.Agents,
+    game: Annotated[str | None, Option(help="fifteen or tens. By default a run's own, else fifteen.")] = None,
+    games: options.Games = 10_000,
+    seed: options.Seed = 0,
+    board_size: options.BoardSize = None,
+    suits: options.Suits = None,
+    as_json: options.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    allow_pickle: options.AllowPickle = False,
+) -> None:
+    """Compare agents on the same deals."""
+    if csv:
+        require_writable(csv)
+    chosen = options.given(board_size=board_size, suits=suits)
+    result = tally_agents.evaluate(agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
+    options.show(result, as_json)
+    if csv:
+        write_atomically(csv, result.to_csv())

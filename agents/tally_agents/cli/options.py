@@ -1,0 +1,33 @@
+"""Options and output that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+from rich.console import Console
+from typer import Argument, Option
+
+Agents = Annotated[
+    list[str],
+    Argument(metavar="AGENT...", help="Built-in names, run folders, checkpoints, SB3 .zip files or module:factory."),
+]
+Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file or a shipped config's name.")]
+Games = Annotated[int, Option(help="Games for each agent.")]
+Seed = Annotated[int, Option(help="Chooses the deals.")]
+BoardSize = Annotated[int | None, Option(help="Tally Fifteen: slots on the board, 4 to 16.")]
+Suits = Annotated[int | None, Option(help="Tally Fifteen: suits in the pack, 1 to 4.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load a .zip even if that runs code from it.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def show(result: Any, as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        console = Console()
+        console.width = console.width if console.is_terminal else 160  # in a file or a pipe, fold no names
+        console.print(result)

@@ -1,0 +1,37 @@
+"""`tally train`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from tally_agents.cli import options
+from tally_agents.errors import require_extra
+
+
+def train(
+    config: options.Config,
+    out: Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")] = None,
+    seed: Annotated[int | None, Option(help="Replaces the config's seed.")] = None,
+    set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces one setting.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda, ...")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the run's latest checkpoint.")] = False,
+) -> None:
+    """Train a PPO agent, then compare it with the heuristics."""
+    require_extra("train", "tally train")
+    import tally_agents
+    from tally_agents.config import load_config
+    from tally_agents.runs import Run
+    from tally_agents.settings_files import parse_assignments
+
+    changes = parse_assignments(set_ or []) | options.given(seed=seed, device=device)
+    if not resume:
+        load_config(config, changes)  # report a bad setting before torch takes its seconds to load
+    try:
+        folder = tally_agents.train(config, out, changes=changes, resume=resume, progress=True)
+    except KeyboardInterrupt as interrupt:
+        print(f"Interrupted: {str(interrupt) or 'nothing was started'}", file=sys.stderr)
+        raise Exit(130) from None
+    print(f"Saved in {folder}", file=sys.stderr)
+    options.show(tally_agents.evaluate(folder, games=4 * Run(folder).config().evaluation.games, progress=True))

@@ -1,0 +1,33 @@
+"""Errors that a user can put right, each one line long."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+EXTRAS = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors", "filelock"),
+}
+
+
+class TallyError(ValueError):
+    """Bad input: a config, a checkpoint, an agent or an option. The message names the cause."""
+
+
+class MissingExtraError(TallyError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if any(find_spec(module) is None for module in EXTRAS[extra]):
+        raise MissingExtraError(f"{purpose} needs the '{extra}' extra: in a clone, run pip install '.[{extra}]'")
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The nearest choice, or all of them when none is near."""
+    choices = list(choices)
+    near = get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5)
+    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300]

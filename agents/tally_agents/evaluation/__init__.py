@@ -1,0 +1,1 @@
+"""Play agents on the same deals and compare them."""

@@ -1,0 +1,83 @@
+"""Play whole games, in chunks, with any agent in any seat."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tally_agents.agent import Agent
+from tally_agents.errors import TallyError
+from tally_agents.games import Game
+from tally_env.checks import whole_numbers
+from tally_env.jit import Array
+
+CHUNK = 2048  # games in play at once
+
+
+class Entrant(NamedTuple):
+    name: str
+    agent: Agent
+
+
+class Chunk(NamedTuple):
+    """Finished games. The leading axes are (deal, seating)."""
+
+    deals: slice
+    scores: Array  # (deals, seatings, seats)
+    illegal: Array  # the same shape: illegal actions played
+    games: Array  # the engine's records
+
+
+# Told of each step: the deal, seating, observation, mask and action of every game still in play.
+Watcher = Callable[[Array, Array, Array, Array, Array], None]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The deals that every agent meets: deal d is the first game of row d of a batch reset with `seed`."""
+
+    game: Game
+    options: dict[str, Any]
+    seed: int
+    deals: int
+
+    @property
+    def seats(self) -> int:
+        return self.options.get("num_players", 1)
+
+    def play(self, entrants: Sequence[Entrant], seatings: Array, watcher: Watcher | None = None) -> Iterator[Chunk]:
+        """Play each deal once for each row of `seatings`, which gives the index of the entrant in each seat."""
+        step = max(1, CHUNK // len(seatings))
+        for first in range(0, self.deals, step):
+            yield self._play_chunk(entrants, seatings, slice(first, min(first + step, self.deals)), watcher)
+
+    def _play_chunk(self, entrants: Sequence[Entrant], seatings: Array, span: slice, watcher: Watcher | None) -> Chunk:
+        deals, seating = np.divmod(np.arange(span.start * len(seatings), span.stop * len(seatings)), len(seatings))
+        batch = self.game.engine(len(deals), **self.options)
+        observations, info = batch.reset(self.seed, rows=deals)
+        scores, illegal = np.zeros((2, len(deals), self.seats))
+        live, actions = np.arange(len(deals)), np.zeros(len(deals), np.int64)
+        while len(live):  # the rules end a game of illegal moves too, so this stops whatever the agents do
+            masks, seats = info["action_mask"], info["seat"][live] if self.seats > 1 else 0
+            movers = seatings[seating[live], seats]
+            for index, entrant in enumerate(entrants):
+                if len(rows := live[movers == index]):
+                    actions[rows] = _ask(entrant, observations.take(rows, axis=0), masks.take(rows, axis=0))
+            if watcher:
+                watcher(deals[live], seating[live], observations[live], masks[live], actions[live])
+            observations, rewards, terminated, truncated, info = batch.step(actions)
+            scores += rewards.reshape(scores.shape)
+            if info["illegal"].any():
+                illegal[live, seats] += info["illegal"][live]
+            live = np.flatnonzero(~(terminated | truncated))
+        shape = (-1, len(seatings), self.seats)
+        return Chunk(span, scores.reshape(shape), illegal.reshape(shape), batch.games.reshape(shape[:2]))
+
+
+def _ask(entrant: Entrant, observations: Array, masks: Array) -> Array:
+    actions = entrant.agent.act(observations, masks)
+    try:
+        return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
+    except ValueError as error:
+        raise TallyError(f"agent {entrant.name}: {error}") from None

@@ -1,0 +1,73 @@
+"""What the trainer and the evaluator know about each game. A new game starts here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from tally_agents.agent import Agent, RandomAgent
+from tally_agents.errors import TallyError, suggest
+from tally_agents.fifteen import heuristics as fifteen
+from tally_agents.fifteen.lookahead import Lookahead
+from tally_agents.schema import Model, Whole, validated
+from tally_env.batch import Batch
+from tally_env.fifteen.batch import FifteenBatch, checked_variant
+
+
+class FifteenOptions(Model):
+    action_mode: Literal["group", "subset", "tap"] = "group"
+    board_size: Whole = 16
+    suits: Whole = 4
+
+    @model_validator(mode="after")
+    def _playable(self) -> Self:
+        checked_variant(self.board_size, self.suits)
+        return self
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    title: str
+    env_id: str
+    options: type[Model]
+    engine: Callable[..., Batch]  # a batch in which the caller plays every seat
+    heuristics: Mapping[str, Callable[..., Agent]]  # each takes `seed`; a search also takes `budget`
+    searches: tuple[str, ...]  # the slow heuristics, which play only when named
+
+    @property
+    def fast_heuristics(self) -> list[str]:
+        return [name for name in self.heuristics if name not in self.searches]
+
+    def checked_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options with their defaults filled in."""
+        return validated(self.options, dict(options), self.title).model_dump()
+
+    def table_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """The options that change the game itself. Agents meet in the default action mode."""
+        return {key: value for key, value in self.checked_options(options).items() if key != "action_mode"}
+
+
+FIFTEEN = Game(
+    name="fifteen",
+    title="Tally Fifteen",
+    env_id="TallyFifteen-v0",
+    options=FifteenOptions,
+    engine=FifteenBatch,
+    heuristics={
+        "random": RandomAgent,
+        "greedy": fifteen.Greedy,
+        "careful": fifteen.Careful,
+        "tens-first": fifteen.TensFirst,
+        "lookahead": Lookahead,
+    },
+    searches=("lookahead",),
+)
+GAMES = {game.name: game for game in (FIFTEEN,)}
+
+
+def find_game(name: str) -> Game:
+    if name not in GAMES:
+        raise TallyError(f"unknown game {name!r}; {suggest(name, GAMES)}")
+    return GAMES[name]

@@ -1,0 +1,151 @@
+"""A run folder: what it holds, and the rules that keep one from being overwritten."""
+
+import csv
+import io
+import platform
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from tally_agents.config import Config, Version, load_config
+from tally_agents.errors import TallyError
+from tally_agents.files import parse_json, read_limited, write_atomically
+from tally_agents.games import GAMES
+from tally_agents.schema import Model, validated
+from tally_agents.settings_files import flattened
+
+PACKAGES = ("tally-env", "gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+CHANGEABLE = ("total_timesteps", "device", "threads", "evaluation.every")  # when a run is resumed
+COLUMNS = (
+    "timesteps",
+    "seconds",
+    "train_return",
+    "eval_mean",
+    "eval_low",
+    "eval_high",
+    "learning_rate",
+    "entropy_loss",
+    "policy_gradient_loss",
+    "value_loss",
+    "approx_kl",
+    "clip_fraction",
+    "explained_variance",
+)
+
+
+class Origin(Model):
+    """`run.json`: how a run was started."""
+
+    version: Version
+    env_id: str
+    env: dict[str, Any]
+    seed: int
+    command: list[str]
+    changes: dict[str, Any]  # made to the config file by --set and --seed
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def best(self) -> Path:
+        return self.folder / "best.safetensors"
+
+    @property
+    def latest(self) -> Path:
+        return self.folder / "latest.safetensors"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "progress.csv"
+
+    def exists(self) -> bool:
+        return (self.folder / "config.yaml").is_file() and (self.folder / "run.json").is_file()
+
+    def config(self) -> Config:
+        return load_config(self.folder / "config.yaml")
+
+    def origin(self) -> Origin:
+        path = self.folder / "run.json"
+        return validated(Origin, parse_json(read_limited(path, 2**20), path), path)
+
+    def checkpoint(self) -> Path:
+        """The best checkpoint, or the latest if there has been no evaluation yet."""
+        for path in (self.best, self.latest):
+            if path.exists():
+                return path
+        raise TallyError(f"{self.folder} holds no checkpoint ({self.best.name} or {self.latest.name})")
+
+    def require_unused(self) -> None:
+        """Refuse a folder that holds anything but the hidden files of a start that got nowhere."""
+        if self.exists():
+            raise TallyError(f"{self.folder} already holds a run: add --resume to go on, or choose another --out")
+        if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.glob("[!.]*"))):
+            raise TallyError(f"{self.folder} is not an empty folder: choose another --out")
+
+    def resumed_config(self, source: str | Path | dict[str, Any], changes: dict[str, Any]) -> Config:
+        """The config to go on with. Earlier changes still apply, and what shapes the learning must not differ."""
+        if not self.exists():
+            raise TallyError(f"{self.folder} holds no run to resume")
+        config = load_config(source, self.origin().changes | changes)
+        old, new = flattened(self.config().model_dump()), flattened(config.model_dump())
+        for key in new | old:
+            if old.get(key) != new.get(key) and key not in CHANGEABLE:
+                raise TallyError(f"cannot resume {self.folder}: its {key} is {old.get(key)}, not {new.get(key)}")
+        return config
+
+    def describe(self, config: Config, changes: dict[str, Any]) -> None:
+        """Write the resolved config and the run's origin. A resumed run keeps its first command and versions."""
+        if self.exists():
+            origin = self.origin().model_copy(update={"changes": self.origin().changes | changes})
+        else:
+            origin = Origin(
+                version=1,
+                env_id=GAMES[config.game].env_id,
+                env=config.env,
+                seed=config.seed,
+                command=[Path(sys.argv[0]).name, *sys.argv[1:]],
+                changes=changes,
+                versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+            )
+        write_atomically(self.folder / "run.json", origin.model_dump_json(indent=2) + "\n")
+        write_atomically(self.folder / "config.yaml", config.to_yaml())
+
+    def progress(self) -> list[dict[str, float]]:
+        """The log's whole rows, without their empty cells."""
+        text = self.log.read_text(errors="replace") if self.log.is_file() else ""
+        rows = csv.DictReader(text[: text.rfind("\n") + 1].splitlines())  # a kill can cut the last line short
+        try:
+            return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
+        except (ValueError, TypeError, csv.Error) as error:
+            raise TallyError(f"{self.log}, line {rows.line_num}: not a row of numbers") from error
+
+    def restart_log(self, timesteps: int) -> None:
+        """Keep the log up to a checkpoint: what came after it is about to be done again."""
+        rows = [row for row in self.progress() if row.get("timesteps", 0) <= timesteps]
+        write_atomically(self.log, ",".join(COLUMNS) + "\n" + _lines(rows))
+
+    def append_log(self, row: dict[str, float]) -> None:
+        with self.log.open("a") as file:
+            file.write(_lines([row]))
+
+
+def _lines(rows: list[dict[str, float]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
+    writer.writerows({key: f"{value:.{13 if key == 'timesteps' else 7}g}" for key, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def default_folder(parent: str, name: str, resume: bool) -> Path:
+    """The first free one of `name`, `name-2` and so on; to resume, the last one taken."""
+    folders = (Path(parent, name if n == 1 else f"{name}-{n}") for n in count(1))
+    last = Path(parent, name)
+    while (folder := next(folders)).exists():
+        last = folder
+    return last if resume else folder

@@ -7,11 +7,13 @@ import gymnasium as gym
 import numpy as np
 
 from tally_env import rng
-from tally_env.checks import one_of, require_memory, whole_number
+from tally_env.checks import one_of, whole_number
 from tally_env.jit import Array
+from tally_env.memory import keep_freed_memory, require_memory
 
 Info = dict[str, Any]
 RENDER_MODES = ("ansi", "rgb_array", "human")
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 
 class Frame(NamedTuple):
@@ -41,6 +43,7 @@ class Batch(ABC):
         self.num_threads = whole_number("num_threads", num_threads, 1)
         # The caller still holds one frame while the next is written.
         require_memory(f"a batch of {num_envs:,} games", self.num_envs * (self.GAME.itemsize + 2 * frame_bytes))
+        keep_freed_memory()
         self.games = np.zeros(self.num_envs, self.GAME)
         self.started = False
 

@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,17 +41,3 @@ def whole_numbers(name: str, values: Any, bound: int, *shapes: tuple[int, ...]) 
         bad = array[(array < 0) | (array >= bound) | (array != np.floor(array))].flat[0]
         raise ValueError(f"{name} must be made of whole numbers from 0 to {bound - 1}, not {bad}")
     return np.ascontiguousarray(array, np.int64)
-
-
-def require_memory(purpose: str, size: int) -> None:
-    """Raise MemoryError unless `size` more bytes fit in the machine and in its container."""
-    if size < 2**26:
-        return
-    import psutil
-
-    free = psutil.virtual_memory().available
-    limit = Path("/sys/fs/cgroup/memory.max")
-    if limit.is_file() and (text := limit.read_text().strip()).isdigit():
-        free = min(free, int(text) - psutil.Process().memory_info().rss)
-    if size > free:
-        raise MemoryError(f"{purpose} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free")

@@ -14,6 +14,13 @@ GAP, BACK = -1, -2  # stand in for a card id: an empty slot, and a card lying fa
 CARD_WIDTH, CARD_HEIGHT, MARGIN, LINE = 56, 76, 8, 24  # pixels
 FELT, CHALK, GOLD = "#17553c", "#eef5ef", "#ffc94a"
 ZOOM = 4  # cards are drawn larger, then shrunk, for smooth edges
+Points = list[tuple[float, float]]
+SIGNS: list[tuple[Points, Points]] = [  # for each suit, the centres of its discs and the corners of its polygon
+    ([(0, -0.52), (-0.5, 0.18), (0.5, 0.18)], [(0, -0.4), (-0.4, 0.2), (0.4, 0.2)]),
+    ([], [(0, -1), (0.8, 0), (0, 1), (-0.8, 0)]),
+    ([(-0.45, -0.42), (0.45, -0.42)], [(-0.82, -0.12), (0, -0.45), (0.82, -0.12), (0, 0.95)]),
+    ([(-0.43, 0.22), (0.43, 0.22)], [(-0.78, -0.1), (0, 0.3), (0.78, -0.1), (0, -1)]),
+]
 
 
 @dataclass(frozen=True)
@@ -128,16 +135,11 @@ def _card(card: int, picked: bool) -> Image.Image:
 
 def _suit(pen: ImageDraw.ImageDraw, suit: int, x: float, y: float, size: float, ink: str) -> None:
     """A suit's sign, built from discs and polygons because Pillow's own font has none."""
-    discs, shapes = [
-        ([(0, -0.52), (-0.5, 0.18), (0.5, 0.18)], [[(0, -0.4), (-0.4, 0.2), (0.4, 0.2)]]),
-        ([], [[(0, -1), (0.8, 0), (0, 1), (-0.8, 0)]]),
-        ([(-0.45, -0.42), (0.45, -0.42)], [[(-0.82, -0.12), (0, -0.45), (0.82, -0.12), (0, 0.95)]]),
-        ([(-0.43, 0.22), (0.43, 0.22)], [[(-0.78, -0.1), (0, 0.3), (0.78, -0.1), (0, -1)]]),
-    ][suit]
+    discs, shape = SIGNS[suit]
     stem = [[(0, 0.1), (0.3, 1), (-0.3, 1)]] if suit in (0, 3) else []
     radius = 0.48 * size
     for dx, dy in discs:
         cx, cy = x + dx * size, y + dy * size
         pen.ellipse((cx - radius, cy - radius, cx + radius, cy + radius), ink)
-    for shape in (*shapes, *stem):
-        pen.polygon([(x + dx * size, y + dy * size) for dx, dy in shape], ink)
+    for corners in (shape, *stem):
+        pen.polygon([(x + dx * size, y + dy * size) for dx, dy in corners], ink)

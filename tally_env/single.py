@@ -4,7 +4,7 @@ from typing import Any, Generic, TypeVar
 
 import gymnasium as gym
 
-from tally_env.batch import RENDER_MODES, Batch, Info
+from tally_env.batch import METADATA, RENDER_MODES, Batch, Info
 from tally_env.checks import one_of
 from tally_env.jit import Array
 
@@ -14,7 +14,7 @@ B = TypeVar("B", bound=Batch)
 class SingleEnv(gym.Env[Array, Any], Generic[B]):
     """Everything but `step`, which each game writes for speed."""
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+    metadata = METADATA
 
     def __init__(self, batch: B, render_mode: str | None) -> None:
         self.batch = batch

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from tally_env.batch import RENDER_MODES, Batch, Frame, Info
+from tally_env.batch import METADATA, RENDER_MODES, Batch, Frame, Info
 from tally_env.checks import one_of
 from tally_env.jit import Array
 
@@ -18,11 +18,7 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self.batch = batch
         self.num_envs = batch.num_envs
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
-        self.metadata = {
-            "autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP,
-            "render_modes": list(RENDER_MODES),
-            "render_fps": 2,
-        }
+        self.metadata = METADATA | {"autoreset_mode": gym.vector.AutoresetMode.NEXT_STEP}
         self.single_observation_space = batch.observation_space
         self.single_action_space = batch.action_space
         self.observation_space = _batch_box(batch.observation_space, self.num_envs)

@@ -22,7 +22,7 @@ POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap")}
 
 class Policy(Model):
     kind: Literal["mlp", "afterstate", "tap"] = "mlp"
-    layers: Annotated[list[Annotated[Whole, Field(ge=1, le=2048)]], Field(min_length=1, max_length=8)] = [128, 128]
+    layers: list[Annotated[Whole, Field(ge=1, le=2048)]] = Field(default=[128, 128], min_length=1, max_length=8)
     activation: Literal["relu", "tanh", "silu"] = "relu"
 
 

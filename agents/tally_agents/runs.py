@@ -138,7 +138,9 @@ class Run:
 def _lines(rows: list[dict[str, float]]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore", lineterminator="\n")
-    writer.writerows({key: f"{value:.{13 if key == 'timesteps' else 7}g}" for key, value in row.items()} for row in rows)
+    writer.writerows(
+        {key: f"{value:.{13 if key == 'timesteps' else 7}g}" for key, value in row.items()} for row in rows
+    )
     return text.getvalue()
 
 

@@ -40,14 +40,17 @@ class _TextLoader(yaml.BaseLoader):
         return super().construct_mapping(node, deep)
 
 
+def _decoded(content: bytes) -> str:
+    try:
+        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
+
+
 def parse_yaml(content: bytes | str, source: object) -> Any:
     """YAML as nested dicts, lists and strings. Bytes may be UTF-8, UTF-16 with a BOM, or Windows-1252."""
-    if isinstance(content, bytes):
-        try:
-            content = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        except UnicodeDecodeError:
-            content = content.decode("cp1252", "replace")
-    text = "\n".join(line.rstrip() for line in content.replace("\xa0", " ").splitlines())
+    text = content if isinstance(content, str) else _decoded(content)
+    text = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").splitlines())
     try:
         return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
@@ -102,7 +105,7 @@ def with_changes(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str,
 
 def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings by their dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat

@@ -25,7 +25,9 @@ def evaluate(
     if csv:
         require_writable(csv)
     chosen = options.given(board_size=board_size, suits=suits)
-    result = tally_agents.evaluate(agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
+    result = tally_agents.evaluate(
+        agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen
+    )
     options.show(result, as_json)
     if csv:
         write_atomically(csv, result.to_csv())

@@ -14,8 +14,9 @@ from tally_agents.fifteen.optima import OPTIMA
 from tally_agents.games import Game, find_game
 from tally_agents.loading import Spec, is_heuristic, load, own_config
 from tally_agents.progress import Bar, progress_bar
-from tally_env.checks import require_memory, whole_number
+from tally_env.checks import whole_number
 from tally_env.jit import Array
+from tally_env.memory import require_memory
 
 Agents = Spec | Agent | Sequence[Spec | Agent] | Mapping[str, Spec | Agent]
 

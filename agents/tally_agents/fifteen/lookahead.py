@@ -8,8 +8,8 @@ from tally_env.fifteen import GROUPS, decode
 from tally_env.fifteen.groups import BONUS, NUM_GROUPS, POINTS, SIZES, holds, legal_groups
 from tally_env.jit import Array, allocating_kernel, kernel, scratch
 
-# Playouts get rid of high cards, and spend as few low ones on it as they can.
-PLAYOUT_ORDER = tiers(100 * GROUPS[:, 9] - 10 * SIZES + GROUPS[:, 5:9].sum(axis=1))
+# Playouts get rid of tens and save low cards. The weights come from a cross-entropy search on seeds 100 to 109.
+PLAYOUT_ORDER = tiers(GROUPS @ [-33, -28, -49, -30, -18, -5, -25, -3, -11, 50] - 4 * SIZES**2)
 
 
 @kernel
@@ -64,7 +64,7 @@ class Lookahead:
     def rate(self, observations: Array, masks: Array) -> Array:
         """The mean points still to come after each group; -inf where it is illegal."""
         view = decode(observations)
-        return _search(view.board, view.deck, self.budget, self.rng.integers(2**63))
+        return _search(view.board, view.deck, self.budget, int(self.rng.integers(2**63)))
 
     def act(self, observations: Array, masks: Array) -> Array:
         return self.rate(observations, masks).argmax(axis=1)

@@ -75,6 +75,7 @@ class AfterstatePolicy(StructuredPolicy):
 
     def _logits(self, rating: Tensor, extra: Tensor) -> Tensor:
         import os
+
         if os.environ.get("DET"):
             return rating.detach() * (3 * self.log_sharpness).exp() + extra * float(os.environ["DET"])
         return rating * (3 * self.log_sharpness).exp()

@@ -15,7 +15,7 @@ from tally_agents.games import GAMES
 from tally_agents.ppo.agent import as_agent, load_weights, policy_recipe, weights_of
 from tally_agents.ppo.algorithm import BatchPPO
 from tally_agents.ppo.vec_env import make_vec_env
-from tally_env.checks import require_memory
+from tally_env.memory import require_memory
 
 TRAINING, VALIDATION = 1, 2
 SB3_SETTINGS = {
@@ -89,14 +89,18 @@ class Learner:
         """The policy's result on the validation deals, which are the same for every run and never trained on."""
         config = self.config
         agent = as_agent(self.model.policy, config, config.env)
-        return validation_score(agent, GAMES[config.game], config.env, config.evaluation.games, private_seed(VALIDATION, 0))
+        return validation_score(
+            agent, GAMES[config.game], config.env, config.evaluation.games, private_seed(VALIDATION, 0)
+        )
 
     def save(self, path: Path, resumable: bool) -> None:
         sections = {"policy": weights_of(self.model.policy)}
         if resumable:
             state = self.model.policy.optimizer.state_dict()["state"]
             sections["optimizer"] = {f"{i}/{key}": state[i][key].cpu().numpy() for i in state for key in state[i]}
-        save_checkpoint(path, sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best)
+        save_checkpoint(
+            path, sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best
+        )
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         policy, stored = self.model.policy, checkpoint.section("optimizer")

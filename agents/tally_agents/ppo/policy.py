@@ -30,7 +30,9 @@ class ScoringPolicy(MaskableActorCriticPolicy):
         shape = (len(obs), int(self.action_space.n))
         return Legal(np.ones(shape, bool) if masks is None else masks.reshape(shape), obs.device)
 
-    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self.assess(obs, self.legal(obs, action_masks))
         actions = distribution.get_actions(deterministic)
         return actions, values, distribution.log_prob(actions)

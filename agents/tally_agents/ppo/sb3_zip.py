@@ -34,7 +34,15 @@ STOCK_POLICIES: dict[str, Any] = {
 }
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Sigmoid", "Mish")
 # The policy_kwargs that do not change what a trained network computes, beyond what is rebuilt here.
-PLAIN_KEYS = {":type:", ":serialized:", "net_arch", "activation_fn", "ortho_init", "optimizer_class", "optimizer_kwargs"}
+PLAIN_KEYS = {
+    ":type:",
+    ":serialized:",
+    "net_arch",
+    "activation_fn",
+    "ortho_init",
+    "optimizer_class",
+    "optimizer_kwargs",
+}
 
 
 class StockAgent:
@@ -62,7 +70,9 @@ def load_zip_agent(path: Path, game: Game, options: dict[str, Any], allow_pickle
     except TallyError:
         raise
     except Exception as error:  # zipfile, zlib and torch each have their own ways to fail
-        raise TallyError(f"{path} is cut off, damaged or not a Stable-Baselines3 model ({first_line(error)})") from error
+        raise TallyError(
+            f"{path} is cut off, damaged or not a Stable-Baselines3 model ({first_line(error)})"
+        ) from error
     agent = StockAgent(policy)
     return agent if mode == "group" else slot_agent(agent.act, mode, options)
 

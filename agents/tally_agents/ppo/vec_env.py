@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from tally_agents.errors import TallyError
-from tally_env.batch import RENDER_MODES, Batch, Frame, Info
+from tally_env.batch import METADATA, Batch, Frame, Info
 from tally_env.jit import Array
 from tally_env.vector import BatchVectorEnv
 
@@ -46,7 +46,7 @@ class BatchVecEnv(VecEnv):
     def __init__(self, batch: Batch, seed: int | None = None, render_mode: str | None = None) -> None:
         self.batch, self.render_mode = batch, render_mode
         super().__init__(batch.num_envs, batch.observation_space, batch.action_space)
-        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+        self.metadata = dict(METADATA)
         self._next_seed = seed
         self._info: Info = {}
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)

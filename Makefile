@@ -1,0 +1,27 @@
+# Every target makes .venv and installs what it needs, at the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run test
+
+run: .venv/.has-train .venv/.kernels  ## Train an agent and compare it with the heuristics
+	$(BIN)/tally train fifteen-quick
+
+test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# Numba does not notice when a kernel's callee in another file changes, so an edit drops its whole cache.
+.venv/.kernels: $(shell grep -rl --include='*.py' 'tally_env.jit' tally_env agents) tally_env/jit.py | $(BIN)/python
+	find tally_env agents -name '*.nb[ic]' -delete
+	touch $@

@@ -1,0 +1,47 @@
+"""What several test modules share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+TINY = {
+    "total_timesteps": 2048,
+    "device": "cpu",
+    "n_envs": 32,
+    "policy": {"layers": [16]},
+    "ppo": {"n_steps": 16, "batch_size": 256, "n_epochs": 1},
+    "evaluation": {"every": 1024, "games": 16},
+}
+
+
+def python(*args, **options):
+    """Run a new interpreter, require it to succeed, and return what it printed."""
+    done = subprocess.run([sys.executable, *map(str, args)], capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def same(a, b):
+    """Equality through tuples, lists, dicts and arrays."""
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    if isinstance(a, tuple | list):
+        return len(a) == len(b) and all(map(same, a, b))
+    return np.array_equal(a, b)
+
+
+def deck_starting(*cards, ids=52, packs=1):
+    """A whole deck that begins with these cards."""
+    rest = list(range(ids)) * packs
+    for card in cards:
+        rest.remove(card)
+    return [*cards, *rest]
+
+
+def cards(text):
+    """Ids from names such as "Ac Td 7s"."""
+    return ["cdhs".index(name[1]) * 13 + "A23456789TJQK".index(name[0]) for name in text.split()]

@@ -1,23 +1,28 @@
 """Card-game environments for reinforcement learning. Importing this package registers them."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import pettingzoo
 
 if TYPE_CHECKING:
+    from tally_env import fifteen, tens, tens_v0
     from tally_env.sampling import sample_actions
 
-__all__ = ["sample_actions"]
+__all__ = ["fifteen", "sample_actions", "tens", "tens_v0"]
 __version__ = "0.1.0"
 
 # The environments check their own call order and input, so Gymnasium's wrappers would only cost time.
-gymnasium.register(
-    "TallyFifteen-v0",
-    entry_point="tally_env.fifteen.env:FifteenEnv",
-    vector_entry_point="tally_env.fifteen.env:make_vector",
-    order_enforce=False,
-    disable_env_checker=True,
-)
+for _id, _game, _class in (("TallyFifteen-v0", "fifteen", "FifteenEnv"), ("Tens-v0", "tens", "TensEnv")):
+    gymnasium.register(
+        _id,
+        entry_point=f"tally_env.{_game}.env:{_class}",
+        vector_entry_point=f"tally_env.{_game}.env:make_vector",
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+pettingzoo.register("aec", "Tens-v0", entry_point="tally_env.tens_v0:env")
 
 
 def __getattr__(name: str) -> Any:
@@ -27,4 +32,6 @@ def __getattr__(name: str) -> Any:
 
         globals()[name] = sample_actions
         return sample_actions
+    if name in __all__:
+        return import_module(f"tally_env.{name}")
     raise AttributeError(f"module 'tally_env' has no attribute {name!r}")

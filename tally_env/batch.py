@@ -62,6 +62,7 @@ class Batch(ABC):
             rows = np.arange(self.num_envs) if rows is None else rows
             rng.fill_streams(games, rng.seed_key(seed), rows)
         self._deal(games, options or {})
+        self._open(games, np.arange(self.num_envs))
         self.games, self.started = games, True
         return self.observe(games)
 
@@ -69,6 +70,7 @@ class Batch(ABC):
         """Deal the next game in some rows, and return those rows' observations and info."""
         games = self.games.take(rows)
         self._deal(games, {})
+        self._open(games, rows)
         self.games.put(rows, games)
         return self.observe(games)
 
@@ -102,6 +104,9 @@ class Batch(ABC):
     def action_masks(self, info: Info) -> Array:
         """The masks in `info` as MaskablePPO wants them."""
         return info["action_mask"].astype(bool)
+
+    def _open(self, games: Array, rows: Array) -> None:  # noqa: B027
+        """Play what comes before the caller's first move in the newly dealt `games`, which are these rows'."""
 
     @abstractmethod
     def step(self, actions: Any, autoreset: bool = False) -> Frame:

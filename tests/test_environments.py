@@ -18,6 +18,8 @@ KINDS = {
     "subset": ("TallyFifteen-v0", {"action_mode": "subset"}),
     "tap": ("TallyFifteen-v0", {"action_mode": "tap"}),
     "small": ("TallyFifteen-v0", {"board_size": 6, "suits": 1}),
+    "tens": ("Tens-v0", {"rounds": 3}),
+    "tens-random": ("Tens-v0", {"num_players": 6, "rounds": 1, "opponents": "random", "reward": "margin"}),
 }
 
 
@@ -75,7 +77,10 @@ def test_row_0_is_the_single_environment_whatever_the_batch_size(kind):
         else:
             expected, *result, own = single.step(actions[0])
         assert result == [array[0] for array in outcome]
-        assert all(same(own[key], info[key][0]) for key in own.keys() & info.keys())
+        assert all(
+            same(own[key], info[key][0][info[key][0] >= 0] if key == "hand" else info[key][0])
+            for key in own.keys() & info.keys()
+        )
         done = result[1]
 
 
@@ -102,7 +107,7 @@ def test_neighbouring_seeds_share_no_deals():
 def test_masked_steps_are_never_illegal_and_live_masks_never_empty(kind):
     env, rng = make(kind, 1000), np.random.default_rng(0)
     _, info = env.reset(seed=0)
-    for _ in range(100 if kind == "subset" else 1000):
+    for _ in range(100 if kind in ("subset", "tens-random") else 1000):
         _, _, done, truncated, info = env.step(sample_actions(info["action_mask"], rng))
         assert not (info["illegal"].any() or truncated.any())
         assert same(info["action_mask"].reshape(1000, -1).any(axis=1), ~done)

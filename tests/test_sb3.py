@@ -17,7 +17,7 @@ from tally_agents.ppo.algorithm import BatchPPO
 from tally_agents.ppo.distribution import Legal, LegalCategorical
 from tally_env import sample_actions
 
-IDS = ["TallyFifteen-v0"]
+IDS = ["TallyFifteen-v0", "Tens-v0"]
 MAKERS = {
     "make": gym.make,
     "dummy": lambda name: stock_vec_env(name, 2, vec_env_cls=DummyVecEnv),

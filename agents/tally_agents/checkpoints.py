@@ -1,7 +1,7 @@
 """The checkpoint format: a safetensors file, so loading one runs no code.
 
 Its metadata has one entry, `tally`: a JSON `Header`. Tensors are named `policy/...`, and in a checkpoint that can
-resume training also `optimizer/...` and `env/...`.
+resume training also `optimizer/...` and `pool/...`.
 """
 
 import hashlib

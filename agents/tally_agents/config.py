@@ -7,7 +7,7 @@ import yaml
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from tally_agents.errors import suggest
-from tally_agents.games import GAMES
+from tally_agents.games import GAMES, TENS, Players
 from tally_agents.schema import Model, Whole, validated
 from tally_agents.settings_files import read_settings, with_changes
 
@@ -17,11 +17,11 @@ Positive = Annotated[float, Field(gt=0)]
 Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
 
 # The game and action mode that each structured policy is built for.
-POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap")}
+POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap"), "cards": ("tens", "group")}
 
 
 class Policy(Model):
-    kind: Literal["mlp", "afterstate", "tap"] = "mlp"
+    kind: Literal["mlp", "afterstate", "tap", "cards"] = "mlp"
     layers: list[Annotated[Whole, Field(ge=1, le=2048)]] = Field(default=[128, 128], min_length=1, max_length=8)
     activation: Literal["relu", "tanh", "silu"] = "relu"
 
@@ -47,6 +47,21 @@ class Evaluation(Model):
     games: Annotated[Count, Field(ge=2)] = 5_000
 
 
+class SelfPlay(Model):
+    table_sizes: list[Players] = Field(default=[2, 4, 6], min_length=1)
+    opponents: dict[str, Positive] = Field(default={"current": 1, "snapshots": 1, "greedy": 1}, min_length=1)
+    snapshot_every: Count = 500_000
+    pool_size: Annotated[Whole, Field(ge=1, le=100)] = 8
+
+    @field_validator("opponents")
+    @classmethod
+    def _known_opponents(cls, shares: dict[str, float]) -> dict[str, float]:
+        choices = ["current", "snapshots", *TENS.heuristics]
+        for name in shares.keys() - choices:
+            raise ValueError(f"{name!r} is not a choice; {suggest(name, choices)}")
+        return shares
+
+
 class Config(Model):
     version: Version = 1
     game: str = "fifteen"
@@ -59,6 +74,7 @@ class Config(Model):
     policy: Policy = Policy()
     ppo: PPO = PPO()
     evaluation: Evaluation = Evaluation()
+    self_play: SelfPlay | None = None
 
     @field_validator("game")
     @classmethod
@@ -77,6 +93,8 @@ class Config(Model):
         game, mode = POLICY_HOMES.get(self.policy.kind, (self.game, self.action_mode))
         if (game, mode) != (self.game, self.action_mode):
             raise ValueError(f"policy.kind {self.policy.kind!r} is for {game} in {mode} mode; 'mlp' suits any game")
+        if self.self_play and self.game != TENS.name:
+            raise ValueError(f"self_play is for tens, not {self.game}")
         if (rollout := self.n_envs * self.ppo.n_steps) % self.ppo.batch_size == 1:
             raise ValueError(f"ppo.batch_size leaves one step of n_envs * ppo.n_steps = {rollout} on its own")
         return self

@@ -2,17 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from tally_agents.agent import Agent, RandomAgent
 from tally_agents.errors import TallyError, suggest
 from tally_agents.fifteen import heuristics as fifteen
 from tally_agents.fifteen.lookahead import Lookahead
 from tally_agents.schema import Model, Whole, validated
+from tally_agents.tens import heuristics as tens
+from tally_agents.tens.search import Search
 from tally_env.batch import Batch
 from tally_env.fifteen.batch import FifteenBatch, checked_variant
+from tally_env.tens import TensBatch
+from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS
+
+INTERFACE_OPTIONS = ("action_mode", "on_illegal", "opponents", "render_mode", "reward")
+Players = Annotated[Whole, Field(ge=2, le=MAX_SEATS)]
 
 
 class FifteenOptions(Model):
@@ -24,6 +31,13 @@ class FifteenOptions(Model):
     def _playable(self) -> Self:
         checked_variant(self.board_size, self.suits)
         return self
+
+
+class TensOptions(Model):
+    num_players: Players = 4
+    rounds: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] = 10
+    max_turns: Annotated[Whole, Field(ge=1, le=MAX_TURNS)] = 40
+    stack_bonuses: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,7 +60,8 @@ class Game:
 
     def table_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options that change the game itself. Agents meet in the default action mode."""
-        return {key: value for key, value in self.checked_options(options).items() if key != "action_mode"}
+        rules = {key: value for key, value in options.items() if key not in INTERFACE_OPTIONS}
+        return {key: value for key, value in self.checked_options(rules).items() if key not in INTERFACE_OPTIONS}
 
 
 FIFTEEN = Game(
@@ -64,7 +79,22 @@ FIFTEEN = Game(
     },
     searches=("lookahead",),
 )
-GAMES = {game.name: game for game in (FIFTEEN,)}
+TENS = Game(
+    name="tens",
+    title="Tens",
+    env_id="Tens-v0",
+    options=TensOptions,
+    engine=TensBatch,
+    heuristics={
+        "random": RandomAgent,
+        "greedy": tens.Greedy,
+        "hoarder": tens.Hoarder,
+        "expert": tens.Expert,
+        "search": Search,
+    },
+    searches=("search",),
+)
+GAMES = {game.name: game for game in (FIFTEEN, TENS)}
 
 
 def find_game(name: str) -> Game:

@@ -3,7 +3,7 @@
 import re
 import reprlib
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -44,7 +44,8 @@ class Model(BaseModel):
         """This model's keys and its sections' keys, since a key may be spelt well and placed badly."""
         paths = list(cls.model_fields)
         for name, field in cls.model_fields.items():
-            paths += [f"{name}.{key}" for key in getattr(field.annotation, "model_fields", ())]
+            for kind in (field.annotation, *get_args(field.annotation)):
+                paths += [f"{name}.{key}" for key in getattr(kind, "model_fields", ())]
         return paths
 
 

@@ -15,6 +15,8 @@ def evaluate(
     game: Annotated[str | None, Option(help="fifteen or tens. By default a run's own, else fifteen.")] = None,
     games: options.Games = 10_000,
     seed: options.Seed = 0,
+    players: Annotated[int | None, Option(help="Tens: seats at the table, 2 to 8.")] = None,
+    against: Annotated[str | None, Option(metavar="AGENT", help="Tens: who fills the other seats.")] = None,
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
     as_json: options.Json = False,
@@ -24,7 +26,7 @@ def evaluate(
     """Compare agents on the same deals."""
     if csv:
         require_writable(csv)
-    chosen = options.given(board_size=board_size, suits=suits)
+    chosen = options.given(against=against, num_players=players, board_size=board_size, suits=suits)
     result = tally_agents.evaluate(
         agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen
     )

@@ -1,14 +1,15 @@
 """Compare agents on the same deals."""
 
 from collections.abc import Mapping, Sequence
+from itertools import permutations
 from typing import Any
-
-import numpy as np
 
 from tally_agents.agent import Agent
 from tally_agents.errors import TallyError
+from tally_agents.evaluation import scoring
 from tally_agents.evaluation.play import Entrant, Schedule
 from tally_agents.evaluation.results import Evaluation, Row
+from tally_agents.evaluation.scoring import Outcome
 from tally_agents.evaluation.statistics import Estimate, estimate
 from tally_agents.fifteen.optima import OPTIMA
 from tally_agents.games import Game, find_game
@@ -27,6 +28,7 @@ def evaluate(
     *,
     games: int = 10_000,
     seed: int = 0,
+    against: Spec | Agent | None = None,
     allow_pickle: bool = False,
     progress: bool = False,
     **env_options: Any,
@@ -36,35 +38,53 @@ def evaluate(
     Args:
         agents: Whatever `load` takes, or agent objects: one, a list, or a dict by name.
         game: By default the first run's own, else `fifteen`. The same goes for its options.
-        games: Games for each agent.
+        games: Games for each agent, or each pair in a round robin, rounded up to whole rotations of the seats.
         seed: Chooses the deals. No seed gives deals that `train` uses.
+        against: Tens: who fills the other seats. By default one agent meets greedy, and several a round robin.
         allow_pickle: As for `load`.
         progress: Show a progress bar on standard error.
-        env_options: Options of the game, such as `board_size`.
+        env_options: Options of the game, such as `board_size` or `num_players`.
     """
     specs = named(agents)
     schedule = plan(specs, game, games, seed, env_options)
-    if not any(is_heuristic(spec, schedule.game) for spec in specs.values()):
+    if against is not None and schedule.seats == 1:
+        raise TallyError(f"{schedule.game.title} has no opponents to play against: add --game tens")
+    round_robin = schedule.seats > 1 and len(specs) > 1 and against is None
+    if not round_robin and not any(is_heuristic(spec, schedule.game) for spec in specs.values()):
         specs |= {name: name for name in schedule.game.fast_heuristics if name not in specs}
     entrants = enter(specs, schedule, allow_pickle)
-    require_memory(f"keeping {games:,} scores", 8 * schedule.deals * (len(entrants) + 3))
-    rows, scores = [], {}
-    with progress_bar("Evaluating", schedule.deals * len(entrants), progress) as bar:
-        for entrant in entrants:
-            row, scores[entrant.name] = _solitaire(entrant, schedule, bar)
-            rows.append(row)
+    opponent = None
+    if schedule.seats > 1 and not round_robin:
+        (opponent,) = enter(named([against or "greedy"]), schedule, allow_pickle)
+    matches = len(entrants) * (len(entrants) - 1 if round_robin else 1)
+    require_memory(f"keeping {games:,} scores", 8 * schedule.deals * (3 * matches + 3))
+    with progress_bar("Evaluating", schedule.deals * matches, progress) as bar:
+        if round_robin:
+            outcomes, extras = _round_robin(entrants, schedule, bar)
+        else:
+            outcomes = {entrant.name: _outcome(entrant, opponent, schedule, bar) for entrant in entrants}
+            extras = {name: {} for name in outcomes}
     heuristics = [name for name, spec in specs.items() if is_heuristic(spec, schedule.game)]
-    baseline = max(heuristics, key=lambda name: scores[name].mean(), default=None)
-    for row in rows if baseline else ():
-        difference = estimate(scores[row["name"]] - scores[str(baseline)])
-        row |= {"difference": difference.mean, "difference_ci95": difference.interval}
-    return Evaluation(schedule.game.name, schedule.options, seed, games, rows, baseline, _optimum(schedule), scores)
+    baseline = max(heuristics, key=lambda name: outcomes[name].merit.mean(), default=None)
+    optimum = OPTIMA.get((schedule.options.get("board_size", 0), schedule.options.get("suits", 0)))
+    return Evaluation(
+        game=schedule.game.name,
+        options=schedule.options,
+        seed=schedule.seed,
+        games=schedule.deals * schedule.seats,
+        agents=[_row(name, outcomes, baseline, optimum) | extras[name] for name in outcomes],
+        against=opponent.name if opponent else None,
+        baseline=baseline,
+        optimum=optimum,
+        scores={name: outcome.scores for name, outcome in outcomes.items()},
+    )
 
 
 def validation_score(agent: Agent, game: Game, options: dict[str, Any], games: int, seed: int) -> Estimate:
-    """The one figure by which training and sweeps compare policies."""
-    schedule = Schedule(game, game.table_options(options), seed, games)
-    return estimate(_solitaire(Entrant("policy", agent), schedule)[1])
+    """The one figure by which training and sweeps compare policies: the score, or the margin over greedy."""
+    schedule = Schedule.of(game, game.table_options(options), seed, games)
+    opponent = Entrant("greedy", game.heuristics["greedy"]()) if schedule.seats > 1 else None
+    return estimate(_outcome(Entrant("policy", agent), opponent, schedule).merit)
 
 
 def named(agents: Agents) -> dict[str, Spec | Agent]:
@@ -90,7 +110,7 @@ def plan(specs: dict[str, Any], game: str | None, games: int, seed: int, options
     own = next(filter(None, map(own_config, specs.values())), None)
     rules = find_game(game or (own.game if own else "fifteen"))
     options = rules.table_options((own.env if own and own.game == rules.name else {}) | options)
-    return Schedule(rules, options, seed, -(-games // options.get("num_players", 1)))
+    return Schedule.of(rules, options, seed, games)
 
 
 def enter(specs: dict[str, Any], schedule: Schedule, allow_pickle: bool) -> list[Entrant]:
@@ -105,18 +125,35 @@ def enter(specs: dict[str, Any], schedule: Schedule, allow_pickle: bool) -> list
     return entrants
 
 
-def _optimum(schedule: Schedule) -> float | None:
-    return OPTIMA.get((schedule.options.get("board_size", 0), schedule.options.get("suits", 0)))
+def _outcome(entrant: Entrant, opponent: Entrant | None, schedule: Schedule, bar: Bar | None = None) -> Outcome:
+    return scoring.against(entrant, opponent, schedule, bar) if opponent else scoring.alone(entrant, schedule, bar)
 
 
-def _solitaire(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> tuple[Row, Array]:
-    scores, bonuses, illegal = np.empty(schedule.deals), 0, 0
-    for chunk in schedule.play([entrant], np.zeros((1, 1), int)):
-        scores[chunk.deals] = chunk.scores.ravel()
-        bonuses += int((chunk.games["drawn"] == chunk.games["pack"]).sum())
-        illegal += int(chunk.illegal.sum())
-        if bar:
-            bar.advance(len(chunk.scores))
-    score, optimum = estimate(scores), _optimum(schedule)
-    row = {"name": entrant.name, "mean": score.mean, "ci95": score.interval, "bonus_rate": bonuses / len(scores)}
-    return row | {"illegal": illegal, "share_of_optimum": score.mean / optimum if optimum else None}, scores
+def _round_robin(entrants: list[Entrant], schedule: Schedule, bar: Bar) -> tuple[dict[str, Outcome], dict[str, Row]]:
+    """Each agent meets a table of each other one. Returns its pooled outcome, and its rating and margins."""
+    matches = {(a.name, b.name): scoring.against(a, b, schedule, bar) for a, b in permutations(entrants, 2)}
+    outcomes, extras = {}, {}
+    for name, rating in scoring.ratings(matches, [entrant.name for entrant in entrants]).items():
+        own = {other: outcome for (first, other), outcome in matches.items() if first == name}
+        outcomes[name] = scoring.pooled(list(own.values()))
+        versus = {other: _figure("margin", outcome.merit) for other, outcome in own.items()}
+        extras[name] = _figure("rating", rating) | {"versus": versus}
+    return outcomes, extras
+
+
+def _figure(key: str, samples: Array) -> Row:
+    result = estimate(samples)
+    return {key: result.mean, "ci95" if key == "mean" else f"{key}_ci95": result.interval}
+
+
+def _row(name: str, outcomes: dict[str, Outcome], baseline: str | None, optimum: float | None) -> Row:
+    own = outcomes[name]
+    row = {"name": name} | _figure("mean", own.scores)
+    if own.margins is not None and own.wins is not None:
+        row |= _figure("margin", own.margins) | _figure("win_rate", own.wins)
+    else:
+        row["bonus_rate"] = own.bonuses / len(own.scores)
+        row["share_of_optimum"] = float(own.scores.mean()) / optimum if optimum else None
+    if baseline:
+        row |= _figure("difference", own.merit - outcomes[baseline].merit)
+    return row | {"illegal": own.illegal}

@@ -42,6 +42,11 @@ class Schedule:
     seed: int
     deals: int
 
+    @classmethod
+    def of(cls, game: Game, options: dict[str, Any], seed: int, games: int) -> "Schedule":
+        """Enough deals for `games` games, when each deal is played once from every seat."""
+        return cls(game, options, seed, -(-games // options.get("num_players", 1)))
+
     @property
     def seats(self) -> int:
         return self.options.get("num_players", 1)

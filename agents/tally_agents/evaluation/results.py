@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
@@ -28,6 +29,9 @@ def _estimate(key: str, style: str) -> Callable[[Row], str]:
 COLUMNS: dict[str, tuple[str, Callable[[Row], str]]] = {
     "name": ("Agent", lambda row: row["name"]),
     "mean": ("Score", _estimate("mean", ",.1f")),
+    "margin": ("Margin", _estimate("margin", "+,.1f")),
+    "win_rate": ("Wins", _estimate("win_rate", ".1%")),
+    "rating": ("Rating", _estimate("rating", "+,.1f")),
     "difference": ("vs {baseline}", _estimate("difference", "+,.1f")),
     "bonus_rate": ("Bonus", lambda row: f"{row['bonus_rate']:.1%}"),
     "share_of_optimum": ("Of optimum", lambda row: f"{row['share_of_optimum']:.2%}"),
@@ -44,6 +48,7 @@ class Evaluation:
     seed: int
     games: int
     agents: list[Row]
+    against: str | None = None  # Tens: who filled the other seats; None in a round robin
     baseline: str | None = None  # the best heuristic, from which `difference` is measured
     optimum: float | None = None
     scores: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent, one for each deal
@@ -59,7 +64,7 @@ class Evaluation:
             for key, value in agent.items():
                 if key.endswith("ci95"):
                     row[f"{key}_low"], row[f"{key}_high"] = value or (None, None)
-                else:
+                elif key != "versus":
                     row[key] = _as_text(value) if isinstance(value, str) else value
             rows.append(row)
         text = io.StringIO()
@@ -71,18 +76,34 @@ class Evaluation:
     @property
     def _title(self) -> str:
         defaults = GAMES[self.game].checked_options({})
-        changed = [f"{key} {value}" for key, value in self.options.items() if value != defaults[key]]
+        changed = [
+            f"{key} {value}" for key, value in self.options.items() if value != defaults[key] or key == "num_players"
+        ]
+        changed += [f"against {self.against}"] if self.against else []
         return ", ".join([GAMES[self.game].title, *changed]) + f": {self.games:,} games, seed {self.seed}"
 
     def _cells(self) -> list[list[str]]:
         """The table as text, headings first."""
         columns = [column for key, column in COLUMNS.items() if self.agents[0].get(key) is not None]
+        if "rating" in self.agents[0] and self.baseline:  # the ratings say the same, and the table is wide enough
+            columns.remove(COLUMNS["difference"])
         headings = [heading.format(baseline=self.baseline) for heading, _ in columns]
         return [headings, *([cell(row) for _, cell in columns] for row in self.agents)]
 
-    def __rich__(self) -> Table:
+    def _pairs(self) -> list[list[str]]:
+        """A round robin's margins: the row's agent at a table of the column's."""
+        names, cell = [row["name"] for row in self.agents], _estimate("margin", "+,.1f")
+        rows = (
+            [row["name"], *(cell(row["versus"][n]) if n != row["name"] else "" for n in names)] for row in self.agents
+        )
+        return [["Agent", *names], *rows]
+
+    def __rich__(self) -> Group:
         optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
-        return text_table(self._title, self._cells(), "± is a 95% interval." + optimum)
+        tables = [text_table(self._title, self._cells(), "± is a 95% interval." + optimum)]
+        if "versus" in self.agents[0]:
+            tables.append(text_table("Margin against a table of", self._pairs()))
+        return Group(*tables)
 
     def __str__(self) -> str:
         cells = self._cells()

@@ -14,7 +14,8 @@ from tally_agents.evaluation.statistics import Estimate
 from tally_agents.games import GAMES
 from tally_agents.ppo.agent import as_agent, load_weights, policy_recipe, weights_of
 from tally_agents.ppo.algorithm import BatchPPO
-from tally_agents.ppo.vec_env import make_vec_env
+from tally_agents.ppo.pool import Pool
+from tally_agents.ppo.vec_env import BatchVecEnv, make_vec_env
 from tally_env.memory import require_memory
 
 TRAINING, VALIDATION = 1, 2
@@ -53,7 +54,9 @@ class Learner:
         self.seconds = checkpoint.header.seconds if checkpoint else 0.0
         self.best = checkpoint.header.best if checkpoint else None
         seed = private_seed(TRAINING, config.seed, timesteps)
-        self.env = make_vec_env(GAMES[config.game].env_id, config.n_envs, **config.env)
+        self.pool = Pool(config, config.self_play, seed) if config.self_play else None
+        env_id = GAMES[config.game].env_id
+        self.env = BatchVecEnv(self.pool.batch) if self.pool else make_vec_env(env_id, config.n_envs, **config.env)
         step_bytes = 4 * self.env.batch.observation_space.shape[0] + 2 * getattr(self.env.action_space, "n", 0) + 64
         require_memory("a rollout of n_envs * ppo.n_steps", config.n_envs * ppo.n_steps * int(step_bytes))
         kind, arguments = policy_recipe(config)
@@ -80,6 +83,8 @@ class Learner:
         """One rollout and one update. Returns their statistics."""
         ppo, total = self.config.ppo, self.config.total_timesteps
         self.model.ent_coef = ppo.ent_coef + self.timesteps / total * (ppo.final_ent_coef - ppo.ent_coef)
+        if self.pool:
+            self.pool.prepare(self.model.policy, self.timesteps)
         statistics = self.model.iterate(total)
         if not np.isfinite(statistics["loss"]):
             raise TallyError(f"training diverged after {self.timesteps:,} steps; try a lower ppo.learning_rate")
@@ -98,6 +103,7 @@ class Learner:
         if resumable:
             state = self.model.policy.optimizer.state_dict()["state"]
             sections["optimizer"] = {f"{i}/{key}": state[i][key].cpu().numpy() for i in state for key in state[i]}
+            sections["pool"] = self.pool.tensors() if self.pool else {}
         save_checkpoint(
             path, sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best
         )
@@ -107,6 +113,8 @@ class Learner:
         load_weights(policy, checkpoint.section("policy"), checkpoint.path)
         if not self.timesteps:
             return
+        if self.pool:
+            self.pool.restore(checkpoint)
         state = {}
         for i, parameter in enumerate(policy.parameters()):
             shapes = {"step": (), "exp_avg": parameter.shape, "exp_avg_sq": parameter.shape}

@@ -1,0 +1,126 @@
+"""Tens in PettingZoo's turn-based API."""
+
+import copy
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from pettingzoo import AECEnv
+
+from tally_env.batch import METADATA, RENDER_MODES, Info
+from tally_env.checks import one_of
+from tally_env.jit import Array, kernel
+from tally_env.tens import rules
+from tally_env.tens.batch import TensBatch, play_for_rewards
+from tally_env.tens.observation import SIZE, write_mask, write_observation
+
+
+@kernel
+def _play(games: Array, action: int, reward: int, rewards: Array) -> tuple[bool, bool, int, int]:
+    """Returns whether the action was legal and whether it ended a round, then the mover and the phase."""
+    game = games[0]
+    before = game.round
+    legal = play_for_rewards(game, action, reward, rewards)
+    return legal, game.round != before or game.phase == rules.OVER, game.mover, game.phase
+
+
+@kernel
+def _observe(games: Array, seat: int, observation: Array, mask: Array) -> None:
+    write_observation(games[0], seat, observation)
+    write_mask(games[0], seat, mask)
+
+
+class TensAECEnv(AECEnv):
+    """A table of Tens with agents `player_0` onward. It takes `TensBatch`'s options."""
+
+    metadata = METADATA | {"name": "tens_v0", "is_parallelizable": False}
+
+    def __init__(self, num_players: int = 4, rounds: int = 10, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__()
+        self.batch = batch = TensBatch(1, num_players, rounds, **options)
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+        self.possible_agents = [f"player_{seat}" for seat in range(batch.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._payout = np.zeros(batch.players)
+        mask_space = gym.spaces.Box(0, 1, (rules.NUM_ACTIONS,), np.int8)
+        space = gym.spaces.Dict({"observation": batch.observation_space, "action_mask": mask_space})
+        self.observation_spaces = {agent: copy.deepcopy(space) for agent in self.possible_agents}
+        self.action_spaces = {agent: copy.deepcopy(batch.action_space) for agent in self.possible_agents}
+
+    def observation_space(self, agent: str) -> gym.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gym.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Info | None = None) -> None:
+        self.batch.reset(seed, options)
+        self._take_seats()
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        self.batch.require_started()
+        observation, mask = np.empty(SIZE, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
+        _observe(self.batch.games, self._seats[agent], observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise gym.error.ResetNeeded("no game is in play: call reset()")
+        agent, batch = self.agent_selection, self.batch
+        if self.terminations[agent]:
+            self._was_dead_step(action)
+            return
+        if batch.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
+            (action,) = batch.read_actions(action, ())
+        legal, ended, mover, phase = _play(batch.games, action, batch.reward, self._payout)
+        self._cumulative_rewards[agent] = 0.0
+        self.rewards = dict(zip(self.agents, self._payout.tolist(), strict=True))
+        self.agent_selection = self.possible_agents[mover]
+        old, seat = self.infos[agent], self._seats[agent]
+        laid = legal and rules.PASS < action < rules.EXCHANGE
+        selections = batch.selections(0, seat) if laid else old["selections"]
+        self.infos = self.infos | {agent: self._info(seat, selections, not legal)}
+        if ended:
+            self._accumulate_rewards()
+            self.terminations = dict.fromkeys(self.agents, phase == rules.OVER)
+            for other, info in self.infos.items():
+                self.infos[other] = self._info(self._seats[other], info["selections"], info["illegal"])
+        if self.render_mode == "human":
+            self.render()
+
+    def get_state(self) -> Array:
+        """A copy of the whole game, hidden cards and later deals included."""
+        return self.batch.get_state()
+
+    def set_state(self, state: Array) -> None:
+        """Go back to a state from `get_state`. Rewards count from there."""
+        self.batch.set_state(state)
+        self._take_seats()
+
+    def render(self) -> Any:
+        return self.batch.render(self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _take_seats(self) -> None:
+        game = self.batch.games[0]
+        self.agents = list(self.possible_agents)
+        self.agent_selection: str = self.agents[game["mover"]]
+        self._skip_agent_selection = None
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations: dict[str, bool] = dict.fromkeys(self.agents, bool(game["phase"] == rules.OVER))
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, Info] = {
+            agent: self._info(seat, self.batch.selections(0, seat), False) for agent, seat in self._seats.items()
+        }
+
+    def _info(self, seat: int, selections: list[list[int]], illegal: bool) -> Info:
+        games = self.batch.games
+        hand = games["hands"][0, seat, : games["sizes"][0, seat]].copy()
+        scores = games["totals"][0, : self.batch.players].astype(np.int64)
+        return {"hand": hand, "scores": scores, "selections": selections, "illegal": illegal}

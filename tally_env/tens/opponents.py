@@ -1,0 +1,96 @@
+"""The built-in opponents. They are part of `Tens-v0`, so a change to how they play needs a new id."""
+
+from tally_env import rng
+from tally_env.cards import RANK
+from tally_env.jit import Array, Record, kernel, scratch
+from tally_env.tens import rules
+from tally_env.tens.observation import DISCARDS, LAID, PLAYERS, UNITS
+from tally_env.tens.scoring import PENALTY, lay_scores, subset_totals, total
+
+BUILT_IN = ("random", "greedy")
+RANDOM, GREEDY = range(2)  # any larger number stands for a player outside the kernels
+
+
+@kernel
+def unseen_in_game(game: Record, unseen: Array) -> None:
+    """The copies of each card that the mover could still draw, for all it knows."""
+    seat, copies = game.mover, rules.packs(game.players)
+    for card in range(52):
+        unseen[card] = copies - game.laid[card]
+    for slot in range(game.sizes[seat]):
+        unseen[game.hands[seat, slot]] -= 1
+    for i in range(game.pile_size):
+        unseen[game.pile[i]] -= game.pile_owners[i] == seat
+
+
+@kernel
+def unseen_in_observation(observation: Array, hand: Array, size: int, unseen: Array) -> None:
+    """The same as `unseen_in_game`, from what the seat sees."""
+    copies = rules.packs(int(observation[PLAYERS] * UNITS[PLAYERS]))
+    for card in range(52):
+        unseen[card] = copies - int((observation[LAID + card] + observation[DISCARDS + card]) * UNITS[LAID])
+    for slot in range(size):
+        unseen[hand[slot]] -= 1
+
+
+@kernel
+def count_outs(unseen: Array, outs: Array) -> None:
+    """`outs[r]`: the unseen cards that bring a worth of r, modulo ten, to a multiple of ten."""
+    outs[:] = 0
+    for rank in range(13):
+        outs[(19 - rank) % 10] += unseen[rank] + unseen[13 + rank] + unseen[26 + rank] + unseen[39 + rank]
+
+
+@kernel
+def greedy_lay(hand: Array, size: int, stack_bonuses: bool) -> int:
+    """Go out if possible; else lay what gains most, counting the penalties it avoids."""
+    everything = (1 << size) - 1
+    if total(hand, everything, RANK) % 10 == 0:
+        return everything
+    worths, scores, penalties = scratch(1024), scratch(1024), scratch(1024)
+    lay_scores(hand, size, stack_bonuses, worths, scores)
+    subset_totals(hand, size, PENALTY, penalties)
+    best = 0
+    for lay in range(everything):  # the gain in the high bits, and in the low ones a tie-break for the first lay
+        best = max(best, (worths[lay] % 10 == 0) * ((scores[lay] + penalties[lay]) * 1024 + 1023 - lay))
+    return 1023 - best % 1024
+
+
+@kernel
+def greedy_exchange(hand: Array, size: int, unseen: Array) -> int:
+    """Keep a hand that can go out; else give up the card that leaves most outs, the costliest of equals."""
+    worth = total(hand, (1 << size) - 1, RANK)
+    if worth % 10 == 0:
+        return rules.KEEP
+    outs = scratch(10)
+    count_outs(unseen, outs)
+    best, best_merit = 0, -1
+    for slot in range(size):
+        merit = 16 * outs[(worth - RANK[hand[slot]]) % 10] + PENALTY[hand[slot]]
+        if merit > best_merit:
+            best, best_merit = slot, merit
+    return rules.EXCHANGE + best
+
+
+@kernel
+def greedy_action(game: Record) -> int:
+    hand, size = game.hands[game.mover], game.sizes[game.mover]
+    if game.phase == rules.LAYING:
+        return greedy_lay(hand, size, game.stack_bonuses)
+    unseen = scratch(52)
+    unseen_in_game(game, unseen)
+    return greedy_exchange(hand, size, unseen)
+
+
+@kernel
+def random_action(game: Record) -> int:
+    """Uniform over the legal actions, by rejection."""
+    size, key = game.sizes[game.mover], rng.derive(game.key, -2 - game.moves)
+    if game.phase == rules.EXCHANGING:
+        slot = rng.below(key, 0, size + 1)
+        return rules.EXCHANGE + slot if slot < size else rules.KEEP
+    lay = rng.below(key, 0, 1 << size)
+    while not rules.is_legal(game, lay):
+        key = rng.derive(key, 1)
+        lay = rng.below(key, 0, 1 << size)
+    return lay

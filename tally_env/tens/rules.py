@@ -1,0 +1,235 @@
+"""The rules of Tens, as kernels on one game's record."""
+
+import numpy as np
+
+from tally_env import rng
+from tally_env.cards import RANK
+from tally_env.jit import Array, Record, kernel, popcount, scratch
+from tally_env.tens.scoring import HAND, PENALTY, lay_score, total
+
+MAX_SEATS, MAX_ROUNDS, MAX_TURNS = 8, 100, 250
+PASS, EXCHANGE, KEEP, NUM_ACTIONS = 0, 1024, 1034, 1035  # EXCHANGE + i exchanges slot i
+LAYING, EXCHANGING, OVER = range(3)
+REWARDS = ("score", "margin", "win")
+SCORE, MARGIN, WIN = range(3)
+MAX_STOCK = 54
+
+GAME = np.dtype(
+    [
+        ("stream", np.int64),
+        ("number", np.int64),  # games dealt from the stream
+        ("key", np.int64),  # this game's
+        ("moves", np.int32),  # decisions so far
+        ("totals", np.int32, MAX_SEATS),  # of finished rounds
+        ("points", np.int16, MAX_SEATS),  # laid in this round
+        ("turn", np.int16),  # turns finished in this round, by all the seats together
+        ("max_turns", np.int16),
+        ("reshuffles", np.int16),
+        ("exchanges", np.int16, MAX_SEATS),  # in this round
+        ("streak", np.int16, MAX_SEATS),  # exchanges since the seat last laid
+        ("players", np.int8),
+        ("rounds", np.int8),
+        ("stack_bonuses", np.bool_),
+        ("round", np.int8),  # from 0
+        ("opener", np.int8),
+        ("mover", np.int8),
+        ("phase", np.int8),
+        ("owed", np.bool_),  # a lone learner has yet to be told that the game is over
+        ("stock_size", np.int8),
+        ("pile_size", np.int8),
+        ("sizes", np.int8, MAX_SEATS),
+        ("exchanged", np.int8, MAX_SEATS),  # 1 if it did on the seat's last turn
+        ("hands", np.int8, (MAX_SEATS, HAND)),  # ascending ids, then -1
+        ("laid", np.int8, 52),  # copies of each card on the table
+        ("stock", np.int8, MAX_STOCK),  # drawn from the end
+        ("pile", np.int8, MAX_STOCK),  # the discards since the last reshuffle
+        ("pile_owners", np.int8, MAX_STOCK),
+        ("recycled", np.int8, (MAX_SEATS, 52)),  # each seat's discards that were shuffled back and not seen since
+        ("table", np.int8, (MAX_SEATS, HAND)),  # each seat's laid cards, in the order laid
+        ("lay_starts", np.int16, MAX_SEATS),  # bit i: a lay starts at table[seat, i]
+        ("last_lay", np.int8, (MAX_SEATS, HAND)),  # each seat's latest, in any round; padded with -1
+        ("paid", np.float64),  # the rewards that a lone learner has had
+    ],
+    align=True,
+)
+
+
+@kernel
+def packs(players: int) -> int:
+    return 1 if players <= 4 else 2
+
+
+@kernel
+def insert(game: Record, seat: int, size: int, card: int) -> None:
+    """Add a card to the first `size` of a hand, keeping them in order."""
+    hand = game.hands[seat]
+    while size and hand[size - 1] > card:
+        hand[size] = hand[size - 1]
+        size -= 1
+    hand[size] = card
+
+
+@kernel
+def start_round(game: Record, deck: Array) -> None:
+    """Deal a deck: ten cards to each seat in order, and the rest as the stock."""
+    game.turn = game.reshuffles = game.pile_size = 0
+    game.mover, game.phase = game.opener, LAYING
+    game.laid[:] = 0
+    for seat in range(game.players):
+        game.points[seat] = game.exchanges[seat] = game.streak[seat] = game.lay_starts[seat] = 0
+        game.sizes[seat], game.exchanged[seat] = HAND, False
+        game.recycled[seat][:] = 0
+        dealt = deck[HAND * seat : HAND * seat + HAND]
+        for i in range(HAND):  # counting the smaller cards sorts without a branch to mispredict
+            place = 0
+            for j in range(HAND):
+                place += 16 * dealt[j] + j < 16 * dealt[i] + i
+            game.hands[seat, place] = dealt[i]
+    size = 52 * packs(game.players)
+    game.stock_size = size - HAND * game.players
+    for i in range(game.stock_size):
+        game.stock[i] = deck[size - 1 - i]
+
+
+@kernel
+def deal_round(game: Record) -> None:
+    deck, size = scratch(104), 52 * packs(game.players)
+    for i in range(52):
+        deck[i] = deck[52 + i] = i
+    rng.shuffle(deck, size, rng.derive(game.key, 1 + game.round))
+    start_round(game, deck)
+
+
+@kernel
+def deal(game: Record) -> None:
+    """Start the stream's next game, with a cut for who opens."""
+    game.key = rng.derive(game.stream, game.number)
+    game.number += 1
+    game.round = game.moves = game.paid = 0
+    game.owed = False
+    game.opener = rng.below(game.key, 0, game.players)
+    for seat in range(MAX_SEATS):
+        game.totals[seat] = game.sizes[seat] = 0
+        game.hands[seat][:] = -1
+        game.last_lay[seat][:] = -1
+    deal_round(game)
+
+
+@kernel
+def end_round(game: Record) -> None:
+    for seat in range(game.players):
+        game.totals[seat] += game.points[seat] - total(game.hands[seat], (1 << game.sizes[seat]) - 1, PENALTY)
+    if game.round + 1 == game.rounds:
+        game.phase = OVER
+        return
+    game.round += 1
+    game.opener = (game.opener + 1) % game.players
+    deal_round(game)
+
+
+@kernel
+def is_stuck(game: Record) -> bool:
+    """Whether every 10 is laid and everyone holds one card, so that nobody can go out."""
+    held = 0
+    for seat in range(game.players):
+        held += game.sizes[seat]
+    tens = game.laid[9] + game.laid[22] + game.laid[35] + game.laid[48]
+    return held == game.players and tens == 4 * packs(game.players)
+
+
+@kernel
+def lay_down(game: Record, lay: int) -> None:
+    seat = game.mover
+    hand, size = game.hands[seat], game.sizes[seat]
+    game.points[seat] += lay_score(hand, size, lay, game.stack_bonuses)
+    game.lay_starts[seat] |= 1 << (HAND - size)
+    game.sizes[seat] -= popcount(lay)
+    game.streak[seat] = kept = laid = 0
+    game.last_lay[seat][:] = -1
+    for slot in range(size):
+        card, hand[slot] = hand[slot], -1
+        if (lay >> slot) & 1:
+            game.table[seat, HAND - size + laid] = game.last_lay[seat, laid] = card
+            game.laid[card] += 1
+            laid += 1
+        else:
+            hand[kept] = card
+            kept += 1
+
+
+@kernel
+def reshuffle(game: Record) -> None:
+    """Make a new stock of the discards."""
+    for i in range(game.pile_size):
+        seat, card = game.pile_owners[i], game.pile[i]
+        game.stock[i] = card
+        game.recycled[seat, card] = min(game.recycled[seat, card] + 1, packs(game.players))
+    game.stock_size, game.pile_size = game.pile_size, 0
+    game.reshuffles += 1
+    rng.shuffle(game.stock, game.stock_size, rng.derive(rng.derive(game.key, 1 + game.round), 1000 + game.reshuffles))
+
+
+@kernel
+def exchange(game: Record, slot: int) -> None:
+    seat = game.mover
+    hand, size = game.hands[seat], game.sizes[seat]
+    if game.stock_size == 0:
+        reshuffle(game)
+    game.pile[game.pile_size], game.pile_owners[game.pile_size] = hand[slot], seat
+    game.pile_size += 1
+    for i in range(slot, size - 1):
+        hand[i] = hand[i + 1]
+    game.stock_size -= 1
+    card = game.stock[game.stock_size]
+    insert(game, seat, size - 1, card)
+    game.recycled[seat, card] = max(game.recycled[seat, card] - 1, 0)
+    game.exchanges[seat] += 1
+    game.streak[seat] += 1
+
+
+@kernel
+def is_legal(game: Record, action: int) -> bool:
+    size = game.sizes[game.mover]
+    if game.phase == LAYING:
+        return action < (1 << size) and total(game.hands[game.mover], action, RANK) % 10 == 0
+    return action == KEEP or EXCHANGE <= action < EXCHANGE + size
+
+
+@kernel
+def play(game: Record, action: int) -> bool:
+    """Play a well-formed action in a live game, and say whether it was legal. If not, it is a pass or a keep."""
+    legal, seat = is_legal(game, action), game.mover
+    game.moves += 1
+    if game.phase == LAYING:
+        game.phase = EXCHANGING
+        ended = False
+        if legal and action != PASS:
+            lay_down(game, action)
+            ended = game.sizes[seat] == 0 or is_stuck(game)
+    else:
+        game.exchanged[seat] = legal and action != KEEP
+        if game.exchanged[seat]:
+            exchange(game, action - EXCHANGE)
+        game.turn += 1
+        game.mover, game.phase = seat + 1 if seat + 1 < game.players else 0, LAYING
+        ended = game.turn == game.max_turns * game.players
+    if ended:
+        end_round(game)
+    return legal
+
+
+@kernel
+def earned(game: Record, seat: int, reward: int) -> float:
+    """The sum of a seat's rewards so far."""
+    own = game.totals[seat]
+    if reward == SCORE:
+        return own
+    others, best, winners = -own, own, 0
+    for other in range(game.players):
+        others += game.totals[other]
+        best = max(best, game.totals[other])
+    if reward == MARGIN:
+        return own - others / (game.players - 1)
+    for other in range(game.players):
+        winners += game.totals[other] == best
+    return (game.phase == OVER and own == best) / winners

@@ -1,0 +1,63 @@
+"""Which records are possible states of Tens."""
+
+import numpy as np
+
+from tally_env.batch import first_fault
+from tally_env.cards import RANK
+from tally_env.jit import Array
+from tally_env.tens import rules
+from tally_env.tens.scoring import HAND
+
+
+def fault(games: Array, blank: Array) -> str | None:
+    """Why `games` cannot be states of the batch whose records are `blank`, if they cannot."""
+    for option in ("players", "rounds", "max_turns", "stack_bonuses"):
+        if (games[option] != blank[option]).any():
+            return f"it has another {option.replace('players', 'num_players')}"
+    players, phase = games["players"].astype(int), games["phase"]
+    seated, live = np.arange(rules.MAX_SEATS) < players[:, None], phase != rules.OVER
+    copies = np.where(players <= 4, 1, 2)[:, None]
+    spare = 52 * copies[:, 0] - HAND * players
+    held = np.arange(HAND) < games["sizes"][..., None]
+    on_table = (np.arange(HAND) < HAND - games["sizes"][..., None]) & seated[..., None]
+    in_stock, in_pile = (np.arange(rules.MAX_STOCK) < games[size][:, None] for size in ("stock_size", "pile_size"))
+    places = {"hands": held, "table": on_table, "stock": in_stock, "pile": in_pile}
+
+    def within(name: str, low: int | Array, high: int | Array) -> tuple[str, Array]:
+        return f"{name} is out of range", (games[name] >= low) & (games[name] <= high)
+
+    if found := first_fault(
+        within("phase", 0, rules.OVER),
+        within("mover", 0, players - 1),
+        within("opener", 0, players - 1),
+        within("round", np.where(live, 0, games["rounds"] - 1), games["rounds"] - 1),
+        within("turn", 0, games["max_turns"] * players - live),
+        within("sizes", seated & live[:, None], HAND * seated),
+        within("stock_size", 0, spare),
+        within("pile_size", spare - games["stock_size"], spare - games["stock_size"]),
+        within("points", 0, 800),
+        within("totals", -130 * rules.MAX_ROUNDS, 800 * rules.MAX_ROUNDS),
+        within("recycled", 0, 2),
+        within("last_lay", -1, 51),
+        within("lay_starts", 0, 2**HAND - 1),
+        *(within(name, 0, rules.MAX_TURNS) for name in ("exchanges", "streak", "reshuffles")),
+        *(within(name, np.where(place, 0, -1), 51) for name, place in places.items()),
+        ("a discard has no owner", ~in_pile | (games["pile_owners"] >= 0) & (games["pile_owners"] < players[:, None])),
+        ("a result is owed before the end", ~(games["owed"] & live) & np.isfinite(games["paid"])),
+    ):
+        return found
+    hands, latest = games["hands"], games["last_lay"]
+    counts = {name: _counts(games[name], place) for name, place in places.items()}
+    return first_fault(
+        ("the cards are not the pack", sum(counts.values()) == copies),
+        ("the laid cards do not match the table", games["laid"] == counts["table"]),
+        ("a hand has a gap", held | (hands == -1)),
+        ("a hand is not in order", ~held[..., 1:] | (hands[..., 1:] >= hands[..., :-1])),
+        ("a lay is not a multiple of ten", (RANK[games["table"]] * on_table).sum(axis=2) % 10 == 0),
+        ("a latest lay is not a multiple of ten", (RANK[latest] * (latest >= 0)).sum(axis=2) % 10 == 0),
+    )
+
+
+def _counts(cards: Array, present: Array) -> Array:
+    """The copies of each id in each game, shape (games, 52)."""
+    return np.bincount(52 * np.nonzero(present)[0] + cards[present], minlength=52 * len(cards)).reshape(-1, 52)

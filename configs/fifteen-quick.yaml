@@ -1,17 +1,19 @@
-# Tally Fifteen in about two minutes on a CPU.
+# Tally Fifteen to 99% of the optimum in under two minutes on a CPU.
 version: 1
 game: fifteen
-total_timesteps: 4_000_000
+total_timesteps: 3_000_000
 n_envs: 512
 policy:
-  kind: mlp
-  layers: [128, 128]
+  kind: afterstate
+  layers: [64, 32]
 ppo:
-  n_steps: 16
-  batch_size: 1024
-  n_epochs: 2
-  learning_rate: 2e-3
-  gae_lambda: 0.7
+  n_steps: 8
+  batch_size: 512
+  n_epochs: 1
+  learning_rate: 3e-3
+  gae_lambda: 0.3
+  ent_coef: 0.1
+  vf_coef: 6
 evaluation:
   every: 500_000
   games: 5_000

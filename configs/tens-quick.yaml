@@ -3,7 +3,7 @@ version: 1
 game: tens
 env:
   num_players: 2  # for the evaluations; self_play sets the tables that it trains at
-total_timesteps: 1_500_000
+total_timesteps: 1_200_000
 n_envs: 1024
 policy:
   kind: cards

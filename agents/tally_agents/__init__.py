@@ -8,16 +8,20 @@ from tally_agents.errors import TallyError, require_extra
 if TYPE_CHECKING:
     from tally_agents.agent import Agent
     from tally_agents.evaluation.evaluate import evaluate
+    from tally_agents.evaluation.grade import grade
+    from tally_agents.fifteen.solver.solution import solve
     from tally_agents.loading import load
     from tally_agents.ppo.trainer import train
     from tally_agents.ppo.vec_env import make_vec_env
 
-__all__ = ["Agent", "TallyError", "evaluate", "load", "make_vec_env", "train"]
+__all__ = ["Agent", "TallyError", "evaluate", "grade", "load", "make_vec_env", "solve", "train"]
 
 _HOMES = {
     "Agent": "agent",
     "evaluate": "evaluation.evaluate",
+    "grade": "evaluation.grade",
     "load": "loading",
+    "solve": "fifteen.solver.solution",
     "make_vec_env": "ppo.vec_env",
     "train": "ppo.trainer",
 }

@@ -7,7 +7,7 @@ resume training also `optimizer/...` and `pool/...`.
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -24,6 +24,7 @@ MAX_BYTES = 2**30
 class Header(Model):
     version: Version
     config: Config
+    method: Literal["ppo", "distillation"] = "ppo"  # of a distilled one's config, only game, env, seed and policy apply
     timesteps: Annotated[int, Field(ge=0)]
     seconds: float  # spent training
     best: float | None  # the best evaluation so far

@@ -49,6 +49,7 @@ class Game:
     engine: Callable[..., Batch]  # a batch in which the caller plays every seat
     heuristics: Mapping[str, Callable[..., Agent]]  # each takes `seed`; a search also takes `budget`
     searches: tuple[str, ...]  # the slow heuristics, which play only when named
+    trained: tuple[str, ...]  # the checkpoints in the package's `shipped` folder
 
     @property
     def fast_heuristics(self) -> list[str]:
@@ -78,6 +79,7 @@ FIFTEEN = Game(
         "lookahead": Lookahead,
     },
     searches=("lookahead",),
+    trained=("ppo", "distilled"),
 )
 TENS = Game(
     name="tens",
@@ -93,6 +95,7 @@ TENS = Game(
         "search": Search,
     },
     searches=("search",),
+    trained=("ppo",),
 )
 GAMES = {game.name: game for game in (FIFTEEN, TENS)}
 

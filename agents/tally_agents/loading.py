@@ -9,12 +9,13 @@ from typing import Any
 
 from tally_agents.agent import Agent
 from tally_agents.checkpoints import read_checkpoint
-from tally_agents.config import Config
 from tally_agents.errors import TallyError, first_line, require_extra, suggest
-from tally_agents.games import GAMES, Game, find_game
+from tally_agents.fifteen.solver import solution
+from tally_agents.games import FIFTEEN, GAMES, Game, find_game
 from tally_agents.runs import Run
 
 Spec = str | Path
+SHIPPED = Path(__file__).with_name("shipped")
 FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
 
@@ -25,48 +26,67 @@ def load(
 
     Args:
         spec: A built-in name, a run folder, a checkpoint, a Stable-Baselines3 `.zip` or `module:factory`.
+            `optimal@DIR` plays from a saved solution.
             A search takes its budget as in `lookahead@256`. A built-in name wins over a folder: write `./name`.
         game: `fifteen` or `tens`. By default a run's own game, else `fifteen`.
         seed: For agents that draw random numbers.
         allow_pickle: Allow a `.zip` that can only be loaded by unpickling it, which runs code from the file.
         env_options: The environment's options, such as `board_size`.
     """
-    if game is None:
-        game = config.game if (config := own_config(spec)) else "fifteen"
-    rules = find_game(game)
-    options = rules.table_options(env_options)
+    own_game, own_options = own_setting(spec) or ("fifteen", {})
+    rules = find_game(game or own_game)
+    options = rules.table_options((own_options if rules.name == own_game else {}) | env_options)
     if is_heuristic(spec, rules):
         return _heuristic(str(spec), rules, seed)
-    if checkpoint := _checkpoint_path(spec):
+    if (folder := _solution_path(spec)) or spec == "optimal":
+        if rules is not FIFTEEN:
+            raise TallyError(f"{spec} plays {FIFTEEN.title}, not {rules.title}")
+        return solution.saved(folder, **options) if folder else solution.solved_now(**options)
+    if checkpoint := SHIPPED / f"{rules.name}-{spec}.safetensors" if spec in rules.trained else _checkpoint_path(spec):
         require_extra("train", f"playing {spec}")
         from tally_agents.ppo.agent import load_checkpoint_agent
 
-        return load_checkpoint_agent(checkpoint, rules, {key: options[key] for key in options.keys() & env_options})
+        return load_checkpoint_agent(checkpoint, rules, options)
     if Path(spec).suffix == ".zip":
         require_extra("train", f"playing {spec}")
         from tally_agents.ppo.sb3_zip import load_zip_agent
 
         return load_zip_agent(Path(spec), rules, options, allow_pickle)
     if FACTORY.fullmatch(str(spec)):
-        return _from_factory(str(spec), {"game": game, "seed": seed, **options})
-    for other in GAMES.values():
-        if is_heuristic(spec, other):
-            raise TallyError(f"{spec} plays {other.title}, not {rules.title}: add --game {other.name}")
+        return _from_factory(str(spec), {"game": rules.name, "seed": seed, **options})
+    if homes := games_of(spec):
+        raise TallyError(f"{spec} plays {homes[0].title}, not {rules.title}: add --game {homes[0].name}")
     if Path(spec).suffix or len(Path(spec).parts) > 1:
         raise TallyError(f"{spec}: no such checkpoint or run folder")
-    raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, rules.heuristics)}")
+    names = [*rules.heuristics, *rules.trained, *["optimal"] * (rules is FIFTEEN)]
+    raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
 
 
 def is_heuristic(spec: object, game: Game) -> bool:
     return isinstance(spec, str) and spec.partition("@")[0] in game.heuristics
 
 
-def own_config(spec: object) -> Config | None:
-    """The config behind a run folder or a checkpoint. Other agents have none."""
-    if not isinstance(spec, Spec) or any(is_heuristic(spec, game) for game in GAMES.values()):
+def games_of(spec: object) -> list[Game]:
+    """The games that have a heuristic or a shipped agent of this name."""
+    return [game for game in GAMES.values() if is_heuristic(spec, game) or spec in game.trained]
+
+
+def own_setting(spec: object) -> tuple[str, dict[str, Any]] | None:
+    """The game and options that a run, a checkpoint or a saved solution was made for. Other agents have none."""
+    if not isinstance(spec, Spec) or games_of(spec) or spec == "optimal":
         return None
-    path = _checkpoint_path(spec)
-    return read_checkpoint(path).header.config if path else None
+    if folder := _solution_path(spec):
+        return FIFTEEN.name, solution.read_manifest(folder).model_dump(include={"board_size", "suits"})
+    if path := _checkpoint_path(spec):
+        config = read_checkpoint(path).header.config
+        return config.game, config.env
+    return None
+
+
+def _solution_path(spec: Spec) -> Path | None:
+    if isinstance(spec, str) and spec.startswith("optimal@"):
+        return Path(spec.removeprefix("optimal@")).expanduser()
+    return Path(spec) if solution.is_solution(Path(spec)) else None
 
 
 def _checkpoint_path(spec: Spec) -> Path | None:

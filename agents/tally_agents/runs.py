@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import tally_env
 from tally_agents.config import Config, Version, load_config
 from tally_agents.errors import TallyError
 from tally_agents.files import parse_json, read_limited, write_atomically
@@ -17,7 +18,7 @@ from tally_agents.games import GAMES
 from tally_agents.schema import Model, validated
 from tally_agents.settings_files import flattened
 
-PACKAGES = ("tally-env", "gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 CHANGEABLE = ("total_timesteps", "device", "threads", "evaluation.every")  # when a run is resumed
 COLUMNS = (
     "timesteps",
@@ -111,7 +112,8 @@ class Run:
                 seed=config.seed,
                 command=[Path(sys.argv[0]).name, *sys.argv[1:]],
                 changes=changes,
-                versions={"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+                versions={"python": platform.python_version(), "tally-env": tally_env.__version__}
+                | {name: version(name) for name in PACKAGES},
             )
         write_atomically(self.folder / "run.json", origin.model_dump_json(indent=2) + "\n")
         write_atomically(self.folder / "config.yaml", config.to_yaml())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tally_env.jit import Array, kernel
+from tally_env.jit import Array, allocating_kernel, kernel
 
 TARGET = 15
 BONUS = 300
@@ -58,6 +58,17 @@ def legal_groups(counts: Array) -> tuple[int, int]:
 def holds(low: int, high: int, group: int) -> int:
     """1 if the set has the group, else 0."""
     return (low >> group if group < 64 else high >> (group - 64)) & 1
+
+
+@allocating_kernel
+def legal_masks(boards: Array) -> Array:
+    """The masks of boards given as counts, shape (n, 115)."""
+    masks = np.empty((len(boards), NUM_GROUPS), np.bool_)
+    for i in range(len(boards)):
+        low, high = legal_groups(boards[i])
+        for group in range(NUM_GROUPS):
+            masks[i, group] = holds(low, high, group)
+    return masks
 
 
 def group_numbers(counts: Array) -> Array:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from tally_agents.cli.evaluate import evaluate
+from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.train import train
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate):
+for command in (train, evaluate, solve, grade):
     app.command()(command)
 
 

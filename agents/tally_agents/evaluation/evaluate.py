@@ -13,7 +13,7 @@ from tally_agents.evaluation.scoring import Outcome
 from tally_agents.evaluation.statistics import Estimate, estimate
 from tally_agents.fifteen.optima import OPTIMA
 from tally_agents.games import Game, find_game
-from tally_agents.loading import Spec, is_heuristic, load, own_config
+from tally_agents.loading import Spec, is_heuristic, load, own_setting
 from tally_agents.progress import Bar, progress_bar
 from tally_env.checks import whole_number
 from tally_env.jit import Array
@@ -107,9 +107,9 @@ def named(agents: Agents) -> dict[str, Spec | Agent]:
 def plan(specs: dict[str, Any], game: str | None, games: int, seed: int, options: dict[str, Any]) -> Schedule:
     """The deals to play. What the caller left open is taken from the first run among the agents."""
     games, seed = whole_number("games", games, 1), whole_number("seed", seed, 0, 2**64 - 1)
-    own = next(filter(None, map(own_config, specs.values())), None)
-    rules = find_game(game or (own.game if own else "fifteen"))
-    options = rules.table_options((own.env if own and own.game == rules.name else {}) | options)
+    own_game, own_options = next(filter(None, map(own_setting, specs.values())), ("fifteen", {}))
+    rules = find_game(game or own_game)
+    options = rules.table_options((own_options if rules.name == own_game else {}) | options)
     return Schedule.of(rules, options, seed, games)
 
 

@@ -29,8 +29,8 @@ class Chunk(NamedTuple):
     games: Array  # the engine's records
 
 
-# Told of each step: the deal, seating, observation, mask and action of every game still in play.
-Watcher = Callable[[Array, Array, Array, Array, Array], None]
+# Told of each step before it is played: the deal, seating, record and action of every game still in play.
+Watcher = Callable[[Array, Array, Array, Array], None]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Schedule:
                 if len(rows := live[movers == index]):
                     actions[rows] = _ask(entrant, observations.take(rows, axis=0), masks.take(rows, axis=0))
             if watcher:
-                watcher(deals[live], seating[live], observations[live], masks[live], actions[live])
+                watcher(deals[live], seating[live], batch.games.take(live), actions[live])
             observations, rewards, terminated, truncated, info = batch.step(actions)
             scores += rewards.reshape(scores.shape)
             if info["illegal"].any():

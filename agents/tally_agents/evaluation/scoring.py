@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.evaluation.play import Entrant, Schedule
+from tally_agents.evaluation.play import Entrant, Schedule, Watcher
 from tally_agents.progress import Bar
 from tally_env.jit import Array
 
@@ -22,9 +22,9 @@ class Outcome(NamedTuple):
         return self.scores if self.margins is None else self.margins
 
 
-def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> Outcome:
+def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None) -> Outcome:
     scores, bonuses, illegal = np.empty(schedule.deals), 0, 0
-    for chunk in schedule.play([entrant], np.zeros((1, 1), int)):
+    for chunk in schedule.play([entrant], np.zeros((1, 1), int), watcher):
         scores[chunk.deals] = chunk.scores.ravel()
         bonuses += int((chunk.games["drawn"] == chunk.games["pack"]).sum())
         illegal += int(chunk.illegal.sum())
@@ -33,10 +33,12 @@ def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> Outco
     return Outcome(scores, illegal, bonuses)
 
 
-def against(entrant: Entrant, opponent: Entrant, schedule: Schedule, bar: Bar | None = None) -> Outcome:
+def against(
+    entrant: Entrant, opponent: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None
+) -> Outcome:
     """Each deal is played with the entrant in every seat in turn, and the opponent in the rest."""
     (scores, margins, wins), illegal, seats = np.empty((3, schedule.deals)), 0, schedule.seats
-    for chunk in schedule.play([opponent, entrant], np.eye(seats, dtype=int)):
+    for chunk in schedule.play([opponent, entrant], np.eye(seats, dtype=int), watcher):
         winners = chunk.scores == chunk.scores.max(axis=2, keepdims=True)
         own = chunk.scores.trace(axis1=1, axis2=2)
         scores[chunk.deals] = own / seats

@@ -87,12 +87,10 @@ def slot_agent(predict: Predict, action_mode: str, options: dict[str, Any]) -> A
 
 
 def load_checkpoint_agent(path: Path, game: Game, options: dict[str, Any]) -> Agent:
-    """`options` are those that the caller chose; the others are the checkpoint's own."""
     checkpoint = read_checkpoint(path)
     config = checkpoint.header.config
     if config.game != game.name:
         raise TallyError(f"{path} plays {GAMES[config.game].title}, not {game.title}")
-    options = config.env | options
     if config.action_mode != "group" and options["board_size"] != config.env["board_size"]:
         raise TallyError(f"{path} picks from {config.env['board_size']} slots, not {options['board_size']}")
     policy = blank_policy(config)

@@ -9,17 +9,20 @@ from torch import Tensor, nn
 from tally_agents.ppo.distribution import Legal, LegalCategorical
 from tally_agents.ppo.policy import StructuredPolicy
 from tally_env.fifteen import GROUPS, decode
-from tally_env.fifteen.groups import BONUS, NUM_GROUPS, POINTS, SIZES, holds, legal_groups
+from tally_env.fifteen.groups import BONUS, POINTS, SIZES, legal_masks
 from tally_env.fifteen.observation import SLOTS
 from tally_env.jit import Array, allocating_kernel
 
-FEATURES = 112
+FEATURES, WORTH = 112, 104  # how many an afterstate has, and the one for the worth of the cards in play
 UNIT = 100  # points to one unit of a network's output
 
 
 @allocating_kernel
 def afterstates(boards: Array, decks: Array, rows: Array, groups: Array) -> tuple[Array, Array]:
-    """For each (row, group): features of the position the group leaves before any refill, and its points."""
+    """For each (row, group): features of the position the group leaves before any refill, and its points.
+
+    The points include the bonus while it is still to be won. Most features say whether a count exceeds some level.
+    """
     features = np.zeros((len(rows), FEATURES), np.float32)
     points = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
@@ -36,60 +39,45 @@ def afterstates(boards: Array, decks: Array, rows: Array, groups: Array) -> tupl
                 out[24 + 8 * v + level] = both > level * (2 if v == 9 else 1) + 4 * (v == 9)
         drawn = min(SIZES[group], in_deck)
         out[100], out[101], out[102] = drawn / 3, (in_deck - drawn) / 16, in_deck == 0
-        out[103], out[104] = in_play / 16 - 1, worth / 150 - 1
+        out[103], out[WORTH] = in_play / 16 - 1, worth / 150 - 1
         for level in range(7):
             out[105 + level] = in_deck - drawn > level
-        points[i] = POINTS[group] - BONUS * (in_deck == 0)
+        points[i] = POINTS[group] + BONUS * (in_deck > 0)
     return features, points
-
-
-@allocating_kernel
-def _masks(boards: Array) -> Array:
-    masks = np.empty((len(boards), NUM_GROUPS), np.bool_)
-    for i in range(len(boards)):
-        low, high = legal_groups(boards[i])
-        for group in range(NUM_GROUPS):
-            masks[i, group] = holds(low, high, group)
-    return masks
 
 
 class AfterstatePolicy(StructuredPolicy):
     """Rates a group as its points plus a learnt value of the position it leaves.
 
-    The logits are these ratings, sharpened by a learnt factor, and the critic is their mean under the policy. So
-    the value loss, which is far less noisy than the policy gradient, also teaches the policy.
+    The critic is the mean rating under the policy, and the logits are the ratings, sharpened, plus a learnt
+    correction. So the value loss, which is far less noisy than the policy gradient, also teaches the policy.
     """
 
     def build(self) -> None:
         self.rater = self.mlp(FEATURES, 2, gain=0.1)
         self.log_sharpness = nn.Parameter(torch.tensor(0.5))
 
-    def ratings(self, obs: Tensor, legal: Legal) -> tuple[Tensor, Tensor]:
+    def rate(self, features: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Each afterstate's logit, and its rating: the points to come, in UNITs."""
+        value, correction = self.rater(features).unbind(1)
+        rating = points / UNIT + 6 * (features[:, WORTH] + 1) + value  # a first guess: 4 points for each 1 in play
+        return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
+
+    def _rate(self, obs: Tensor, legal: Legal) -> tuple[Tensor, Tensor]:
         view = decode(obs.cpu().numpy())
         arrays = afterstates(view.board, view.deck, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
-        features, points = (torch.as_tensor(array, device=obs.device) for array in arrays)
-        value, extra = self.rater(features).unbind(1)
-        # A guess to start from: the bonus, and about four points for each point of worth still in play.
-        rating = (points + BONUS) / UNIT + 6 * (features[:, 104] + 1) + value
-        return rating, extra
-
-    def _logits(self, rating: Tensor, extra: Tensor) -> Tensor:
-        import os
-
-        if os.environ.get("DET"):
-            return rating.detach() * (3 * self.log_sharpness).exp() + extra * float(os.environ["DET"])
-        return rating * (3 * self.log_sharpness).exp()
+        return self.rate(*(torch.as_tensor(array, device=obs.device) for array in arrays))
 
     def logits(self, obs: Tensor, legal: Legal) -> Tensor:
-        return self._logits(*self.ratings(obs, legal))
+        return self._rate(obs, legal)[0]
 
     def assess(self, obs: Tensor, legal: Legal) -> tuple[LegalCategorical, Tensor]:
-        ratings, extra = self.ratings(obs, legal)
-        distribution = LegalCategorical(self._logits(ratings, extra), legal)
+        logits, ratings = self._rate(obs, legal)
+        distribution = LegalCategorical(logits, legal)
         return distribution, legal.total(distribution.probs.detach() * ratings)[:, None]
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self.assess(obs, Legal(_masks(decode(obs.cpu().numpy()).board), obs.device))[1]
+        return self.assess(obs, Legal(legal_masks(decode(obs.cpu().numpy()).board), obs.device))[1]
 
 
 class TapPolicy(StructuredPolicy):

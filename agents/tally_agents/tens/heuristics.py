@@ -11,7 +11,7 @@ from tally_env.tens.opponents import greedy_exchange, greedy_lay, unseen_in_obse
 from tally_env.tens.scoring import FULL_HOUSE, HAND, total
 
 # The weights of the terms in `_worth`, from benchmarks/tune_expert.py.
-EXPERT_WEIGHTS = np.array([0.0, 3.0, -1.0, 1.0, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
+EXPERT_WEIGHTS = np.array([11.2, 6.84, 0.74, 0.96, 0.91, 8.21, 2.72, 0.39, 1.31, 0.01, -0.6, 1.22])
 
 
 @kernel

@@ -1,0 +1,37 @@
+"""`tally solve` and `tally grade`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import tally_agents
+from tally_agents.cli import options
+
+
+def solve(
+    board_size: options.BoardSize = None,
+    suits: options.Suits = None,
+    save: Annotated[Path | None, Option(metavar="DIR", help="Keep the best moves, for the agent optimal@DIR.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compute the expected score of Tally Fifteen under perfect play."""
+    variant = {"board_size": 16, "suits": 4} | options.given(board_size=board_size, suits=suits)
+    optimum = tally_agents.solve(variant["board_size"], variant["suits"], save=save, progress=True)
+    print(json.dumps({"version": 1, "optimum": optimum} | variant) if as_json else f"Optimum: {optimum:,.2f}")
+
+
+def grade(
+    agents: options.Agents,
+    games: options.Games = 10_000,
+    seed: options.Seed = 0,
+    board_size: options.BoardSize = None,
+    suits: options.Suits = None,
+    as_json: options.Json = False,
+    allow_pickle: options.AllowPickle = False,
+) -> None:
+    """Measure what each move of some Tally Fifteen agents loses against perfect play."""
+    chosen = options.given(board_size=board_size, suits=suits)
+    result = tally_agents.grade(agents, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
+    options.show(result, as_json)

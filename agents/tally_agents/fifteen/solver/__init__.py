@@ -1,0 +1,1 @@
+"""The exact solution of Tally Fifteen, by backward induction. docs/solver.md has the method."""

@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test
+.PHONY: run test bench
 
 run: .venv/.has-train .venv/.kernels  ## Train an agent and compare it with the heuristics
 	$(BIN)/tally train fifteen-quick
@@ -13,6 +13,14 @@ test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+bench: .venv/.has-train .venv/.kernels .venv-bench/.ready  ## Time us beside the peers, and rewrite docs/speed.md
+	.venv-bench/bin/python benchmarks/run.py $(BIN)/python
+
+.venv-bench/.ready: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,24 +3,24 @@ version: 1
 game: tens
 env:
   num_players: 2  # for the evaluations; self_play sets the tables that it trains at
-total_timesteps: 20_000_000
+total_timesteps: 16_000_000
 n_envs: 2048
 policy:
-  kind: cards
-  layers: [64, 32]
+  kind: expert-cards
+  layers: [48, 32]
 ppo:
   n_steps: 8
   batch_size: 2048
   n_epochs: 1
-  learning_rate: 2e-3
-  gae_lambda: 0.8
-  ent_coef: 0.06
-  final_ent_coef: 0.005
+  learning_rate: 1e-3
+  gae_lambda: 0.85
+  ent_coef: 0.015
+  final_ent_coef: 0.003
   reward_scale: 0.05
 self_play:
   table_sizes: [2, 2, 2, 3, 4, 4, 6, 8]
-  opponents: {current: 2, snapshots: 1, greedy: 4, expert: 1.5, hoarder: 0.2}
+  opponents: {current: 2, snapshots: 1, greedy: 4, expert: 2}
   snapshot_every: 1_000_000
 evaluation:
-  every: 4_000_000
+  every: 2_000_000
   games: 4_000

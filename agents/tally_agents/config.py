@@ -17,11 +17,11 @@ Positive = Annotated[float, Field(gt=0)]
 Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
 
 # The game and action mode that each structured policy is built for.
-POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap"), "cards": ("tens", "group")}
+POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap"), "cards": ("tens", "group"), "expert-cards": ("tens", "group")}
 
 
 class Policy(Model):
-    kind: Literal["mlp", "afterstate", "tap", "cards"] = "mlp"
+    kind: Literal["mlp", "afterstate", "tap", "cards", "expert-cards"] = "mlp"
     layers: list[Annotated[Whole, Field(ge=1, le=2048)]] = Field(default=[128, 128], min_length=1, max_length=8)
     activation: Literal["relu", "tanh", "silu"] = "relu"
 

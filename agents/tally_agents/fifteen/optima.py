@@ -1,3 +1,3 @@
-"""Optimal expected scores by `(board_size, suits)`, kept because the larger ones take minutes to compute."""
+"""What `tally solve` gives for some `(board_size, suits)`, kept because the larger ones take minutes to compute."""
 
-OPTIMA = {(16, 4): 1637.90}
+OPTIMA = {(16, 4): 1637.90, (12, 3): 1208.6547, (8, 2): 684.7265, (6, 1): 517.5007}

@@ -16,10 +16,10 @@ from tally_agents.fifteen.modes import Predict, SlotAgent
 from tally_agents.games import GAMES, Game
 from tally_agents.ppo.fifteen_policies import AfterstatePolicy, TapPolicy
 from tally_agents.ppo.policy import ScoringPolicy
-from tally_agents.ppo.tens_policy import TensPolicy
+from tally_agents.ppo.tens_policy import ExpertTensPolicy, TensPolicy
 from tally_env.jit import Array
 
-POLICIES = {"mlp": ScoringPolicy, "afterstate": AfterstatePolicy, "tap": TapPolicy, "cards": TensPolicy}
+POLICIES = {"mlp": ScoringPolicy, "afterstate": AfterstatePolicy, "tap": TapPolicy, "cards": TensPolicy, "expert-cards": ExpertTensPolicy}
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
 

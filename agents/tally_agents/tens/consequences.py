@@ -31,8 +31,11 @@ ACTION_COLUMNS = KEPT_RANKS + 13
 (
     SAFE,  # the chance that the seat has another turn in this round
     THEIR_CARDS,  # the mean size of the others' hands
+    HAND_GAIN,  # BEST_GAIN for the whole hand
+    HAND_HELD,
+    HAND_OUT_CHANCE,  # after the best exchange
     UNSEEN_RANKS,  # 13 chances
-) = range(3)
+) = range(6)
 POSITION_COLUMNS = UNSEEN_RANKS + 13
 
 
@@ -120,6 +123,9 @@ def describe(observation: Array, actions: Array, position: Array, rows: Array) -
     for rank in range(13):
         average += position[UNSEEN_RANKS + rank] * PENALTY[rank]
     whole = (1 << size) - 1
+    position[HAND_GAIN], position[HAND_HELD] = gains[whole], penalties[whole]
+    for slot in range(size):
+        position[HAND_OUT_CHANCE] = max(position[HAND_OUT_CHANCE], outs[worths[whole ^ (1 << slot)] % 10] * share)
     for i in range(len(actions)):
         action, row = actions[i], rows[i]
         laying, draws = action < rules.EXCHANGE, rules.EXCHANGE <= action < rules.KEEP

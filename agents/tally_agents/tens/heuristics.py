@@ -10,7 +10,7 @@ from tally_env.tens.observation import PHASE, STACK, checked, read_hand
 from tally_env.tens.opponents import greedy_exchange, greedy_lay, unseen_in_observation
 from tally_env.tens.scoring import FULL_HOUSE, HAND, total
 
-# The weights of the terms in `_worth`, from benchmarks/tune_expert.py.
+# The weights of the terms in `expert_worth`, from benchmarks/tune_expert.py.
 EXPERT_WEIGHTS = np.array([11.2, 6.84, 0.74, 0.96, 0.91, 8.21, 2.72, 0.39, 1.31, 0.01, -0.6, 1.22])
 
 
@@ -50,7 +50,7 @@ class Hoarder(Greedy):
 
 
 @kernel
-def _worth(position: Array, row: Array, w: Array) -> float:
+def expert_worth(position: Array, row: Array, w: Array) -> float:
     """An estimate of the margin that an action brings in the rest of the round."""
     safe, theirs, chance = position[c.SAFE], position[c.THEIR_CARDS], row[c.OUT_CHANCE]
     now = row[c.POINTS] + row[c.GOES_OUT] * (w[0] + w[1] * theirs) - (1 - safe) * w[2] * row[c.HELD]
@@ -68,7 +68,7 @@ def _rate(observations: Array, masks: Array, weights: Array) -> Array:
         rows = np.zeros((len(actions), c.ACTION_COLUMNS), np.float32)
         c.describe(observations[i], actions, position, rows)
         for j in range(len(actions)):
-            ratings[i, actions[j]] = _worth(position, rows[j], weights)
+            ratings[i, actions[j]] = expert_worth(position, rows[j], weights)
     return ratings
 
 

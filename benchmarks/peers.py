@@ -1,0 +1,126 @@
+"""Other libraries' environments, each in its fastest public form. A step includes its observation, its mask, drawing a
+legal action, and its share of resets. Each function imports its own library, so none pays for another."""
+
+import random
+
+import numpy as np
+
+from timing import main, one_core, rate
+
+BATCH = 4096
+
+
+def pgx(name: str) -> float:
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env = pgx.make(name)
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state, key):
+        key, choice, chance = jax.random.split(key, 3)
+        running = state.legal_action_mask.cumsum(axis=1)  # one draw a game: quicker than a categorical over logits
+        actions = (running <= jax.random.uniform(choice, (BATCH, 1)) * running[:, -1:]).sum(axis=1)
+        return step(state, actions, jax.random.split(chance, BATCH)), key
+
+    key = jax.random.PRNGKey(0)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
+
+    def work() -> int:
+        nonlocal state, key
+        for _ in range(8):
+            state, key = advance(state, key)
+        state.observation.block_until_ready()
+        return 8 * BATCH
+
+    return rate(work)
+
+
+def open_spiel(name: str) -> float:
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game = pyspiel.load_game(name)
+    observation = make_observation(game)
+
+    def work() -> int:
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():  # not a decision, so not counted
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), random.random())[0])
+            else:
+                observation.set_from(state, state.current_player())
+                state.apply_action(random.choice(state.legal_actions()))  # the list stands in for a mask
+                steps += 1
+        return steps
+
+    return rate(work)
+
+
+def rlcard(name: str) -> float:
+    import rlcard
+
+    env = rlcard.make(name, {"seed": 0})
+
+    def work() -> int:
+        (state, _), steps = env.reset(), 0
+        while not env.is_over():
+            state, _ = env.step(random.choice(list(state["legal_actions"])))
+            steps += 1
+        return steps
+
+    return rate(work)
+
+
+def pettingzoo_leduc() -> float:
+    from pettingzoo.classic.rlcard_envs import leduc_holdem
+
+    env = leduc_holdem.env()
+    env.reset(seed=0)
+
+    def work() -> int:
+        steps = 0
+        for _ in env.agent_iter():
+            observation, _, done, _, _ = env.last()
+            env.step(None if done else random.choice(observation["action_mask"].nonzero()[0]))
+            steps += not done
+        env.reset()
+        return steps
+
+    return rate(work)
+
+
+def blackjack() -> float:
+    import gymnasium as gym
+
+    env = gym.make("Blackjack-v1")
+    env.reset(seed=0)
+
+    def work() -> int:
+        for _ in range(100):
+            if env.step(random.getrandbits(1))[2]:
+                env.reset()
+        return 100
+
+    return rate(work)
+
+
+def cartpole() -> float:
+    import gymnasium as gym
+
+    envs, rng = gym.make_vec("CartPole-v1", BATCH), np.random.default_rng(0)
+    envs.reset(seed=0)
+
+    def work() -> int:
+        envs.step(rng.integers(2, size=BATCH))
+        return BATCH
+
+    return rate(work)
+
+
+if __name__ == "__main__":
+    one_core()
+    random.seed(0)
+    main(pgx, open_spiel, rlcard, pettingzoo_leduc, blackjack, cartpole)

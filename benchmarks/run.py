@@ -1,0 +1,114 @@
+"""Run every benchmark, each in a process of its own, and rewrite the tables and the chart in docs/speed.md.
+
+`make bench` runs this in the peers' environment, with the Python that has tally-env as its argument.
+"""
+
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+HERE = Path(__file__).parent
+DOCS = HERE.parent / "docs"
+SIZES = (4096, 40_000, 400_000)
+GAMES = {"fifteen": "Tally Fifteen", "tens": "Tens"}
+PEERS = {
+    "Pgx Leduc, batch": ("pgx", "leduc_holdem"),
+    "Pgx 2048, batch": ("pgx", "2048"),
+    "Gymnasium CartPole, batch, no masks": ("cartpole",),
+    "OpenSpiel Crazy Eights": ("open_spiel", "crazy_eights"),
+    "OpenSpiel Solitaire": ("open_spiel", "solitaire"),
+    "OpenSpiel Gin Rummy": ("open_spiel", "gin_rummy"),
+    "RLCard Uno": ("rlcard", "uno"),
+    "PettingZoo Leduc": ("pettingzoo_leduc",),
+    "Gymnasium Blackjack": ("blackjack",),
+}
+
+
+def measure(script: str, name: str, *args: object):
+    python = sys.executable if script == "peers" else sys.argv[1]
+    command = [python, HERE / f"{script}.py", name, *map(json.dumps, args)]
+    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+    print(name, *args, result, file=sys.stderr)
+    return result
+
+
+def short(rate: float) -> str:
+    return f"{rate / 1e6:.3g}M" if rate >= 999_500 else f"{rate / 1e3:.3g}k"
+
+
+def table(*rows: tuple[object, ...]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in rows]
+    return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]])
+
+
+def chart(ours: dict[str, float], peers: dict[str, float]) -> None:
+    rates = dict(sorted((ours | peers).items(), key=lambda item: item[1]))
+    figure = Figure(figsize=(8, 4.8), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#17753c" if name in ours else "#9aa3ad" for name in rates]
+    axes.hlines(list(rates), 1e3, list(rates.values()), "#e1e5e9", linewidth=1)
+    axes.scatter(list(rates.values()), list(rates), 60, colours, zorder=2)
+    for name, rate in rates.items():
+        axes.annotate(short(rate), (rate, name), (8, -3), textcoords="offset points", fontsize=9)
+    axes.set(xscale="log", xlim=(1e3, 4 * max(rates.values())), xlabel="Steps a CPU-second on one core (log scale)")
+    axes.set_title("tally-env (green) beside its peers. The games differ.", loc="left", fontsize=11)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(DOCS / "images" / "speed.png", dpi=110)
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    cpu = model[1] if model else platform.machine()
+    return f"Measured on {os.cpu_count()} cores of {cpu}, {platform.system()}, Python {platform.python_version()}."
+
+
+def environment_tables() -> list[str]:
+    peers = {name: measure("peers", *call) for name, call in PEERS.items()}
+    batches = {(game, size): measure("engine", "batch", game, size) for game in GAMES for size in SIZES}
+    pairs = {
+        "Tally Fifteen, batch": (batches["fifteen", 4096]["rate"], "Pgx Leduc, batch"),
+        "Tens, batch, all four seats": (batches["tens", 4096]["rate"], "OpenSpiel Crazy Eights"),
+        "Tally Fifteen, gym.make": (measure("engine", "single", "TallyFifteen-v0"), "Gymnasium Blackjack"),
+        "Tens, PettingZoo": (measure("engine", "aec"), "PettingZoo Leduc"),
+    }
+    chart({name: rate for name, (rate, _) in pairs.items()}, peers)
+    speeds = [(f"**{name}**", short(rate), f"{rate / peers[peer]:.1f}x {peer}") for name, (rate, peer) in pairs.items()]
+    speeds += [(name, short(rate), "") for name, rate in peers.items()]
+    scaling = []
+    for (game, size), result in batches.items():
+        times, gain = (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit")), measure("engine", "threads", game, size)
+        scaling.append((GAMES[game], f"{size:,}", *times, f"{result['bytes']:,.0f}", f"{gain:.2f}x"))
+    return [
+        table(("Environment", "Steps a CPU-second", "Ratio"), *speeds),
+        table(("Batch", "Games", "ns a step", "ns to write the outputs", "Bytes a game", "Two threads"), *scaling),
+    ]
+
+
+def task_table() -> str:
+    rows = []
+    for game, title in GAMES.items():
+        ours, stock = measure("training", "ppo", game).values()
+        rows.append((f"PPO on {title}", f"{short(ours)} steps a CPU-second, {ours / stock:.1f}x stock ({short(stock)})"))
+    runs = [measure("training", "quick", seed) for seed in range(3)]
+    scores = ", ".join(f"{run['mean']:,.1f} ± {run['half']:.1f}" for run in runs)
+    seconds = statistics.median(run["seconds"] for run in runs)
+    rows.append(("`fifteen-quick`, seeds 0 to 2", f"median {seconds:.0f} s; on 200,000 unseen deals {scores}"))
+    rows.append(("`tally evaluate tens-first --games 1000000`", f"{measure('engine', 'million_games'):.1f} s"))
+    for name in ("TallyFifteen-v0", "Tens-v0"):
+        times = measure("engine", "first_step", name)
+        rows.append((f"Import to first step, `{name}`", f"{times['warm']:.2f} s warm, {times['cold']:.1f} s cold"))
+    return table(("Task", "Result"), *rows)
+
+
+if __name__ == "__main__":
+    results, page = "\n\n".join([machine(), *environment_tables(), task_table()]), DOCS / "speed.md"
+    page.write_text(re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- end -->)", results + "\n", page.read_text()))
+    print(results)

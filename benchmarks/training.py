@@ -1,0 +1,47 @@
+"""Our trainer beside stock MaskablePPO, and the time it takes to reach 99% of the optimum."""
+
+import tempfile
+import time
+
+import gymnasium as gym
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import tally_agents
+from tally_agents.config import load_config
+from tally_agents.games import GAMES
+from tally_agents.ppo.learner import Learner
+from timing import main, one_core, rate
+
+# Stable-Baselines3's default network, with the same settings on both sides.
+ENVS, SETTINGS = 256, {"n_steps": 16, "batch_size": 1024, "n_epochs": 2}
+
+
+def ppo(game: str) -> dict[str, float]:
+    """Steps of rollout and update a CPU-second."""
+    one_core()
+    torch.set_num_threads(1)
+    policy = {"kind": "mlp", "layers": [64, 64], "activation": "tanh"}
+    ours = Learner(load_config({"game": game, "device": "cpu", "n_envs": ENVS, "policy": policy, "ppo": SETTINGS}))
+    envs = DummyVecEnv([lambda: gym.make(GAMES[game].env_id)] * ENVS)
+    stock = MaskablePPO("MlpPolicy", envs, **SETTINGS, seed=0, device="cpu")
+    rollout = ENVS * SETTINGS["n_steps"]
+    return {
+        "ours": rate(lambda: ours.iterate() and rollout),
+        "stock": rate(lambda: stock.learn(rollout, reset_num_timesteps=False) and rollout),
+    }
+
+
+def quick(seed: int) -> dict[str, float]:
+    """Wall seconds for `fifteen-quick`, evaluations included, and its best checkpoint's mean on unseen deals."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        tally_agents.train("fifteen-quick", folder, changes={"seed": seed, "device": "cpu"})
+        seconds = time.perf_counter() - start
+        row = tally_agents.evaluate([folder, "tens-first"], games=200_000).agents[0]
+    return {"seconds": seconds, "mean": row["mean"], "half": row["ci95"][1] - row["mean"]}
+
+
+if __name__ == "__main__":
+    main(ppo, quick)

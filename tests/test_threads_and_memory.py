@@ -1,0 +1,43 @@
+import multiprocessing
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from helpers import same
+from tally_env import sample_actions
+from tally_env.tens import TensBatch
+
+MAKERS = {
+    "fifteen": lambda *args, **options: gym.make_vec("TallyFifteen-v0", *args, **options),
+    "tens": lambda *args, **options: gym.make_vec("Tens-v0", *args, opponents="random", **options),
+    "all seats": TensBatch,
+}
+
+
+def final_step(kind, threads):
+    env, rng = MAKERS[kind](3500, num_threads=threads), np.random.default_rng(0)
+    step = env.reset(seed=0)
+    for _ in range(25):
+        step = env.step(sample_actions(step[-1]["action_mask"], rng, num_threads=threads))
+    return *step, env.get_state()
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_threads_change_no_result_nor_torchs_thread_count(kind):
+    before = torch.get_num_threads()
+    assert same(final_step(kind, 1), final_step(kind, 3)) and torch.get_num_threads() == before
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
+def test_a_forked_worker_can_use_threads_after_its_parent_has():
+    expected = final_step("fifteen", 2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert same(pool.apply_async(final_step, ("fifteen", 2)).get(timeout=120), expected)
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_a_batch_that_cannot_fit_is_refused(kind):
+    with pytest.raises(MemoryError, match=r"needs .* GB of memory"):
+        MAKERS[kind](10**12)

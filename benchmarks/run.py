@@ -84,7 +84,10 @@ def environment_tables() -> list[str]:
     speeds += [(name, short(rate), "") for name, rate in peers.items()]
     scaling = []
     for (game, size), result in batches.items():
-        times, gain = (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit")), measure("engine", "threads", game, size)
+        times, gain = (
+            (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit")),
+            measure("engine", "threads", game, size),
+        )
         scaling.append((GAMES[game], f"{size:,}", *times, f"{result['bytes']:,.0f}", f"{gain:.2f}x"))
     return [
         table(("Environment", "Steps a CPU-second", "Ratio"), *speeds),
@@ -96,7 +99,9 @@ def task_table() -> str:
     rows = []
     for game, title in GAMES.items():
         ours, stock = measure("training", "ppo", game).values()
-        rows.append((f"PPO on {title}", f"{short(ours)} steps a CPU-second, {ours / stock:.1f}x stock ({short(stock)})"))
+        rows.append(
+            (f"PPO on {title}", f"{short(ours)} steps a CPU-second, {ours / stock:.1f}x stock ({short(stock)})")
+        )
     runs = [measure("training", "quick", seed) for seed in range(3)]
     scores = ", ".join(f"{run['mean']:,.1f} ± {run['half']:.1f}" for run in runs)
     seconds = statistics.median(run["seconds"] for run in runs)

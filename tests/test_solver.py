@@ -80,7 +80,9 @@ def test_a_blunders_loss_is_the_plain_recursions(tally):
     args = ("grade", "random", "--board-size", 6, "--suits", 1, "--games", 300)
     for blunder in json.loads(tally(*args, "--json")[1])["agents"][0]["blunders"]:
         values = np.array([min(card % 13 + 1, 10) if card >= 0 else 0 for card in blunder["cards"]])
-        board, played, best = (np.bincount(values[s], minlength=11)[1:] for s in (..., blunder["played"], blunder["best"]))
+        board, played, best = (
+            np.bincount(values[s], minlength=11)[1:] for s in (..., blunder["played"], blunder["best"])
+        )
         legal = GROUPS[(board >= GROUPS).all(axis=1)].tolist()
         exact = move_values(tuple(board.tolist()), tuple(blunder["deck"]))
         assert exact[legal.index(best.tolist())] == pytest.approx(max(exact))

@@ -17,7 +17,12 @@ Positive = Annotated[float, Field(gt=0)]
 Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
 
 # The game and action mode that each structured policy is built for.
-POLICY_HOMES = {"afterstate": ("fifteen", "group"), "tap": ("fifteen", "tap"), "cards": ("tens", "group"), "expert-cards": ("tens", "group")}
+POLICY_HOMES = {
+    "afterstate": ("fifteen", "group"),
+    "tap": ("fifteen", "tap"),
+    "cards": ("tens", "group"),
+    "expert-cards": ("tens", "group"),
+}
 
 
 class Policy(Model):

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 EXTRAS = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors", "filelock"),
+    "web": ("starlette", "uvicorn"),
 }
 
 
@@ -17,8 +18,12 @@ class MissingExtraError(TallyError, ImportError):
     """An optional dependency is not installed."""
 
 
+def has_extra(extra: str) -> bool:
+    return all(find_spec(module) for module in EXTRAS[extra])
+
+
 def require_extra(extra: str, purpose: str) -> None:
-    if any(find_spec(module) is None for module in EXTRAS[extra]):
+    if not has_extra(extra):
         raise MissingExtraError(f"{purpose} needs the '{extra}' extra: in a clone, run pip install '.[{extra}]'")
 
 

@@ -45,6 +45,7 @@ class Game:
     name: str
     title: str
     env_id: str
+    merit: str  # what training's evaluations measure
     options: type[Model]
     engine: Callable[..., Batch]  # a batch in which the caller plays every seat
     heuristics: Mapping[str, Callable[..., Agent]]  # each takes `seed`; a search also takes `budget`
@@ -69,6 +70,7 @@ FIFTEEN = Game(
     name="fifteen",
     title="Tally Fifteen",
     env_id="TallyFifteen-v0",
+    merit="Mean score",
     options=FifteenOptions,
     engine=FifteenBatch,
     heuristics={
@@ -85,6 +87,7 @@ TENS = Game(
     name="tens",
     title="Tens",
     env_id="Tens-v0",
+    merit="Margin over greedy",
     options=TensOptions,
     engine=TensBatch,
     heuristics={

@@ -35,6 +35,12 @@ COLUMNS = (
     "clip_fraction",
     "explained_variance",
 )
+VALIDATION_SEED = 2 << 128  # users' seeds are below 2**64, so this and `training_seed` give deals of their own
+
+
+def training_seed(seed: int, timesteps: int) -> int:
+    """The seed of the deals that a run meets from `timesteps` on. A resumed run gets new ones."""
+    return 1 << 128 | timesteps << 64 | seed
 
 
 class Origin(Model):
@@ -126,6 +132,10 @@ class Run:
             return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
         except (ValueError, TypeError, csv.Error) as error:
             raise TallyError(f"{self.log}, line {rows.line_num}: not a row of numbers") from error
+
+    def curve(self) -> dict[float, float]:
+        """The evaluations so far, by timesteps."""
+        return {row["timesteps"]: row["eval_mean"] for row in self.progress() if "eval_mean" in row}
 
     def restart_log(self, timesteps: int) -> None:
         """Keep the log up to a checkpoint: what came after it is about to be done again."""

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from tally_agents.cli.evaluate import evaluate
+from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.train import train
 
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, solve, grade):
+for command in (train, evaluate, solve, grade, play):
     app.command()(command)
 
 

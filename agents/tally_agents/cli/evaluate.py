@@ -21,15 +21,21 @@ def evaluate(
     suits: options.Suits = None,
     as_json: options.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")] = None,
+    record: Annotated[Path | None, Option(metavar="FILE", help="Save games for tally play to show.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write one HTML page with charts.")] = None,
     allow_pickle: options.AllowPickle = False,
 ) -> None:
     """Compare agents on the same deals."""
-    if csv:
-        require_writable(csv)
-    chosen = options.given(against=against, num_players=players, board_size=board_size, suits=suits)
+    for path in filter(None, (csv, report)):
+        require_writable(path)
+    chosen = options.given(against=against, record=record, num_players=players, board_size=board_size, suits=suits)
     result = tally_agents.evaluate(
         agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen
     )
     options.show(result, as_json)
     if csv:
         write_atomically(csv, result.to_csv())
+    if report:
+        from tally_agents.evaluation.report import html_report
+
+        write_atomically(report, html_report(result))

@@ -1,7 +1,9 @@
 """Compare agents on the same deals."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import permutations
+from pathlib import Path
 from typing import Any
 
 from tally_agents.agent import Agent
@@ -11,10 +13,13 @@ from tally_agents.evaluation.play import Entrant, Schedule
 from tally_agents.evaluation.results import Evaluation, Row
 from tally_agents.evaluation.scoring import Outcome
 from tally_agents.evaluation.statistics import Estimate, estimate
-from tally_agents.fifteen.optima import OPTIMA
+from tally_agents.fifteen.optima import known_optimum
+from tally_agents.files import require_writable, write_atomically
 from tally_agents.games import Game, find_game
-from tally_agents.loading import Spec, is_heuristic, load, own_setting
+from tally_agents.loading import Spec, games_of, is_heuristic, load, own_setting
 from tally_agents.progress import Bar, progress_bar
+from tally_agents.replays import make_replay
+from tally_agents.runs import Run
 from tally_env.checks import whole_number
 from tally_env.jit import Array
 from tally_env.memory import require_memory
@@ -29,6 +34,7 @@ def evaluate(
     games: int = 10_000,
     seed: int = 0,
     against: Spec | Agent | None = None,
+    record: str | Path | None = None,
     allow_pickle: bool = False,
     progress: bool = False,
     **env_options: Any,
@@ -41,12 +47,16 @@ def evaluate(
         games: Games for each agent, or each pair in a round robin, rounded up to whole rotations of the seats.
         seed: Chooses the deals. No seed gives deals that `train` uses.
         against: Tens: who fills the other seats. By default one agent meets greedy, and several a round robin.
+        record: A file in which to save each match's first 100 games, for `tally play` to show.
         allow_pickle: As for `load`.
         progress: Show a progress bar on standard error.
         env_options: Options of the game, such as `board_size` or `num_players`.
     """
     specs = named(agents)
     schedule = plan(specs, game, games, seed, env_options)
+    if record:
+        require_writable(Path(record))
+        schedule = replace(schedule, recorded=[])
     if against is not None and schedule.seats == 1:
         raise TallyError(f"{schedule.game.title} has no opponents to play against: add --game tens")
     round_robin = schedule.seats > 1 and len(specs) > 1 and against is None
@@ -64,9 +74,14 @@ def evaluate(
         else:
             outcomes = {entrant.name: _outcome(entrant, opponent, schedule, bar) for entrant in entrants}
             extras = {name: {} for name in outcomes}
+    if record:
+        if not schedule.recorded:
+            raise TallyError(f"cannot write {record}: every game is too long for a replay")
+        replay = make_replay(schedule.game, schedule.options, schedule.seed, schedule.recorded)
+        write_atomically(Path(record), replay.model_dump_json() + "\n")
     heuristics = [name for name, spec in specs.items() if is_heuristic(spec, schedule.game)]
     baseline = max(heuristics, key=lambda name: outcomes[name].merit.mean(), default=None)
-    optimum = OPTIMA.get((schedule.options.get("board_size", 0), schedule.options.get("suits", 0)))
+    optimum = known_optimum(schedule.options)
     return Evaluation(
         game=schedule.game.name,
         options=schedule.options,
@@ -77,6 +92,7 @@ def evaluate(
         baseline=baseline,
         optimum=optimum,
         scores={name: outcome.scores for name, outcome in outcomes.items()},
+        runs={name: Path(spec) for name, spec in specs.items() if _is_run(spec)},
     )
 
 
@@ -123,6 +139,10 @@ def enter(specs: dict[str, Any], schedule: Schedule, allow_pickle: bool) -> list
             raise TallyError(f"{name} is not an agent: it has no act(observations, masks)")
         entrants.append(Entrant(name, spec))
     return entrants
+
+
+def _is_run(spec: Spec | Agent) -> bool:
+    return isinstance(spec, Spec) and not games_of(spec) and Run(Path(spec)).exists()
 
 
 def _outcome(entrant: Entrant, opponent: Entrant | None, schedule: Schedule, bar: Bar | None = None) -> Outcome:

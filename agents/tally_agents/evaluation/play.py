@@ -9,10 +9,12 @@ import numpy as np
 from tally_agents.agent import Agent
 from tally_agents.errors import TallyError
 from tally_agents.games import Game
+from tally_agents.replays import MAX_ACTIONS, RecordedGame
 from tally_env.checks import whole_numbers
 from tally_env.jit import Array
 
 CHUNK = 2048  # games in play at once
+RECORDED = 100  # games of each match, at most, in a replay
 
 
 class Entrant(NamedTuple):
@@ -41,6 +43,7 @@ class Schedule:
     options: dict[str, Any]
     seed: int
     deals: int
+    recorded: list[RecordedGame] | None = None  # if given, the first games of each match are added to it
 
     @classmethod
     def of(cls, game: Game, options: dict[str, Any], seed: int, games: int) -> "Schedule":
@@ -63,12 +66,15 @@ class Schedule:
         observations, info = batch.reset(self.seed, rows=deals)
         scores, illegal = np.zeros((2, len(deals), self.seats))
         live, actions = np.arange(len(deals)), np.zeros(len(deals), np.int64)
+        histories: list[list[int]] = [[] for _ in deals[:RECORDED] if self.recorded is not None and span.start == 0]
         while len(live):  # the rules end a game of illegal moves too, so this stops whatever the agents do
             masks, seats = info["action_mask"], info["seat"][live] if self.seats > 1 else 0
             movers = seatings[seating[live], seats]
             for index, entrant in enumerate(entrants):
                 if len(rows := live[movers == index]):
-                    actions[rows] = _ask(entrant, observations.take(rows, axis=0), masks.take(rows, axis=0))
+                    actions[rows] = ask(entrant, observations.take(rows, axis=0), masks.take(rows, axis=0))
+            for row in live[live < len(histories)]:
+                histories[row].append(int(actions[row]))
             if watcher:
                 watcher(deals[live], seating[live], batch.games.take(live), actions[live])
             observations, rewards, terminated, truncated, info = batch.step(actions)
@@ -76,11 +82,16 @@ class Schedule:
             if info["illegal"].any():
                 illegal[live, seats] += info["illegal"][live]
             live = np.flatnonzero(~(terminated | truncated))
+        for row, history in enumerate(histories):
+            if self.recorded is not None and len(history) <= MAX_ACTIONS:
+                names, result = [entrants[i].name for i in seatings[seating[row]]], scores[row].astype(int).tolist()
+                self.recorded.append(RecordedGame(deal=int(deals[row]), agents=names, scores=result, actions=history))
         shape = (-1, len(seatings), self.seats)
         return Chunk(span, scores.reshape(shape), illegal.reshape(shape), batch.games.reshape(shape[:2]))
 
 
-def _ask(entrant: Entrant, observations: Array, masks: Array) -> Array:
+def ask(entrant: Entrant, observations: Array, masks: Array) -> Array:
+    """An agent's actions, if they are well formed."""
     actions = entrant.agent.act(observations, masks)
     try:
         return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))

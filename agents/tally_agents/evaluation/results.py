@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from rich.console import Group
@@ -52,9 +53,10 @@ class Evaluation:
     baseline: str | None = None  # the best heuristic, from which `difference` is measured
     optimum: float | None = None
     scores: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent, one for each deal
+    runs: dict[str, Path] = field(default_factory=dict, repr=False)  # the agents that are run folders
 
     def to_dict(self) -> dict[str, Any]:
-        return {"version": 1} | {key: value for key, value in vars(self).items() if key != "scores"}
+        return {"version": 1} | {key: value for key, value in vars(self).items() if key not in ("scores", "runs")}
 
     def to_csv(self) -> str:
         """One row an agent. An interval takes two columns."""
@@ -74,7 +76,7 @@ class Evaluation:
         return text.getvalue()
 
     @property
-    def _title(self) -> str:
+    def title(self) -> str:
         defaults = GAMES[self.game].checked_options({})
         changed = [
             f"{key} {value}" for key, value in self.options.items() if value != defaults[key] or key == "num_players"
@@ -82,7 +84,7 @@ class Evaluation:
         changed += [f"against {self.against}"] if self.against else []
         return ", ".join([GAMES[self.game].title, *changed]) + f": {self.games:,} games, seed {self.seed}"
 
-    def _cells(self) -> list[list[str]]:
+    def cells(self) -> list[list[str]]:
         """The table as text, headings first."""
         columns = [column for key, column in COLUMNS.items() if self.agents[0].get(key) is not None]
         if "rating" in self.agents[0] and self.baseline:  # the ratings say the same, and the table is wide enough
@@ -90,7 +92,7 @@ class Evaluation:
         headings = [heading.format(baseline=self.baseline) for heading, _ in columns]
         return [headings, *([cell(row) for _, cell in columns] for row in self.agents)]
 
-    def _pairs(self) -> list[list[str]]:
+    def pairs(self) -> list[list[str]]:
         """A round robin's margins: the row's agent at a table of the column's."""
         names, cell = [row["name"] for row in self.agents], _estimate("margin", "+,.1f")
         rows = (
@@ -100,15 +102,15 @@ class Evaluation:
 
     def __rich__(self) -> Group:
         optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
-        tables = [text_table(self._title, self._cells(), "± is a 95% interval." + optimum)]
+        tables = [text_table(self.title, self.cells(), "± is a 95% interval." + optimum)]
         if "versus" in self.agents[0]:
-            tables.append(text_table("Margin against a table of", self._pairs()))
+            tables.append(text_table("Margin against a table of", self.pairs()))
         return Group(*tables)
 
     def __str__(self) -> str:
-        cells = self._cells()
+        cells = self.cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join([self._title, *("  ".join(map(str.rjust, row, widths)) for row in cells)])
+        return "\n".join([self.title, *("  ".join(map(str.rjust, row, widths)) for row in cells)])
 
 
 def text_table(title: str, cells: list[list[str]], caption: str = "") -> Table:

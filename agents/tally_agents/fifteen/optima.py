@@ -1,3 +1,9 @@
 """What `tally solve` gives for some `(board_size, suits)`, kept because the larger ones take minutes to compute."""
 
+from typing import Any
+
 OPTIMA = {(16, 4): 1637.90, (12, 3): 1208.6547, (8, 2): 684.7265, (6, 1): 517.5007}
+
+
+def known_optimum(options: dict[str, Any]) -> float | None:
+    return OPTIMA.get((options.get("board_size", 0), options.get("suits", 0)))

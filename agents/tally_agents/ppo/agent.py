@@ -19,7 +19,13 @@ from tally_agents.ppo.policy import ScoringPolicy
 from tally_agents.ppo.tens_policy import ExpertTensPolicy, TensPolicy
 from tally_env.jit import Array
 
-POLICIES = {"mlp": ScoringPolicy, "afterstate": AfterstatePolicy, "tap": TapPolicy, "cards": TensPolicy, "expert-cards": ExpertTensPolicy}
+POLICIES = {
+    "mlp": ScoringPolicy,
+    "afterstate": AfterstatePolicy,
+    "tap": TapPolicy,
+    "cards": TensPolicy,
+    "expert-cards": ExpertTensPolicy,
+}
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
 
@@ -39,6 +45,12 @@ class PolicyAgent:
             rows = live[start : start + CHUNK]
             actions[rows] = self._distribution(observations[rows], masks[rows]).mode().cpu().numpy()
         return actions
+
+    @torch.no_grad()
+    def chances(self, observations: Array, masks: Array) -> Array:
+        """The policy's probability of every action."""
+        distribution = self._distribution(observations, np.asarray(masks, bool))
+        return distribution.legal.dense(distribution.probs, 0).cpu().numpy()
 
     def _distribution(self, observations: Array, masks: Array) -> Any:
         obs = torch.as_tensor(observations, dtype=torch.float32, device=self.policy.device)

@@ -30,8 +30,9 @@ from tally_agents.games import FIFTEEN
 from tally_agents.ppo.agent import PolicyAgent, policy_recipe, weights_of
 from tally_agents.ppo.distribution import Legal, LegalCategorical
 from tally_agents.ppo.fifteen_policies import UNIT, afterstates
-from tally_agents.ppo.learner import TRAINING, checked_device, private_seed
+from tally_agents.ppo.learner import checked_device
 from tally_agents.progress import progress_bar
+from tally_agents.runs import training_seed
 from tally_env import sample_actions
 from tally_env.fifteen.groups import legal_masks
 from tally_env.jit import Array
@@ -137,7 +138,7 @@ def distill(
     player: Agent = Careful(seed)
     lessons = None
     for number, (game_share, update_share) in enumerate(ROUNDS):
-        schedule = Schedule(FIFTEEN, variant, private_seed(TRAINING, seed, number), math.ceil(games * game_share))
+        schedule = Schedule(FIFTEEN, variant, training_seed(seed, number), math.ceil(games * game_share))
         new, count = _lessons(Exploring(player, rng), schedule), math.ceil(updates * update_share)
         lessons = lessons.joined(new) if lessons else new
         _learn(policy, _batches(lessons, count, batch_size, rng, where), count)

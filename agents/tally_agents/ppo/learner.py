@@ -16,9 +16,9 @@ from tally_agents.ppo.agent import as_agent, load_weights, policy_recipe, weight
 from tally_agents.ppo.algorithm import BatchPPO
 from tally_agents.ppo.pool import Pool
 from tally_agents.ppo.vec_env import BatchVecEnv, make_vec_env
+from tally_agents.runs import VALIDATION_SEED, training_seed
 from tally_env.memory import require_memory
 
-TRAINING, VALIDATION = 1, 2
 SB3_SETTINGS = {
     "n_steps",
     "batch_size",
@@ -30,11 +30,6 @@ SB3_SETTINGS = {
     "max_grad_norm",
     "reward_scale",
 }
-
-
-def private_seed(purpose: int, seed: int, timesteps: int = 0) -> int:
-    """A seed that no user's evaluation shares, as theirs are below 2**64. A resumed run gets new deals from it."""
-    return purpose << 128 | timesteps << 64 | seed
 
 
 def checked_device(name: str) -> torch.device:
@@ -53,7 +48,7 @@ class Learner:
         timesteps = checkpoint.header.timesteps if checkpoint else 0
         self.seconds = checkpoint.header.seconds if checkpoint else 0.0
         self.best = checkpoint.header.best if checkpoint else None
-        seed = private_seed(TRAINING, config.seed, timesteps)
+        seed = training_seed(config.seed, timesteps)
         self.pool = Pool(config, config.self_play, seed) if config.self_play else None
         env_id = GAMES[config.game].env_id
         self.env = BatchVecEnv(self.pool.batch) if self.pool else make_vec_env(env_id, config.n_envs, **config.env)
@@ -94,9 +89,7 @@ class Learner:
         """The policy's result on the validation deals, which are the same for every run and never trained on."""
         config = self.config
         agent = as_agent(self.model.policy, config, config.env)
-        return validation_score(
-            agent, GAMES[config.game], config.env, config.evaluation.games, private_seed(VALIDATION, 0)
-        )
+        return validation_score(agent, GAMES[config.game], config.env, config.evaluation.games, VALIDATION_SEED)
 
     def save(self, path: Path, resumable: bool) -> None:
         sections = {"policy": weights_of(self.model.policy)}

@@ -77,7 +77,9 @@ class TensPolicy(StructuredPolicy):
         self.width = self.net_arch[0]
         self.context = self.mlp(POSITION_INPUTS, self.width + ACTION_INPUTS, gain=self.gain, layers=[2 * self.width])
         self.embed = nn.Linear(ACTION_INPUTS, self.width)
-        self.scorer = nn.Sequential(self.activation_fn(), self.mlp(self.width, 1, gain=self.gain, layers=self.net_arch[1:]))
+        self.scorer = nn.Sequential(
+            self.activation_fn(), self.mlp(self.width, 1, gain=self.gain, layers=self.net_arch[1:])
+        )
         self.critic = self.mlp(POSITION_INPUTS, 1, gain=0.1, layers=[self.width, self.width])
 
     def logits(self, obs: Tensor, legal: Legal) -> Tensor:

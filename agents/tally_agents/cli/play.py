@@ -1,0 +1,25 @@
+"""`tally play`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tally_agents.errors import require_extra
+
+
+def play(
+    agents: Annotated[
+        list[str] | None, Argument(metavar="[AGENT]...", help="More agents for the page to offer.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8015,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Play both games in the browser, watch agents, and open replays."""
+    require_extra("web", "tally play")
+    from tally_agents.web.api import Api
+    from tally_agents.web.roster import Roster
+    from tally_agents.web.server import serve
+
+    with suppress(KeyboardInterrupt):
+        serve(Api(Roster(agents or [])), port, not no_browser)

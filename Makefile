@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test bench
+.PHONY: run test bench release-check test-oldest
 
 run: .venv/.has-train .venv/.kernels  ## Train an agent and compare it with the heuristics
 	$(BIN)/tally train fifteen-quick
@@ -13,6 +13,15 @@ test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2
+
+release-check: .venv/.has-dev .venv/.kernels  ## Installs, soaks, kills and a two-node cluster
+	$(BIN)/pytest -n 2 -m release
+
+test-oldest:  ## Run the tests on the oldest dependencies that pyproject.toml allows
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/python tests/release/oldest.py > .venv-oldest/constraints.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/constraints.txt --editable '.[dev]'
+	NUMBA_CACHE_DIR=$$(mktemp -d "$(CURDIR)/.venv-oldest/kernels.XXXX") .venv-oldest/bin/pytest -n 2
 
 bench: .venv/.has-train .venv/.kernels .venv-bench/.ready  ## Time us beside the peers, and rewrite docs/speed.md
 	.venv-bench/bin/python benchmarks/run.py $(BIN)/python

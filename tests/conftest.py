@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the test workers already fill the cores
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112 (or the other test worker would starve Ray's)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")

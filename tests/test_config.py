@@ -60,7 +60,9 @@ def test_faults_are_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted({*SHIPPED.glob("*.yaml")} - {*SHIPPED.glob("sweep-*")}), ids=lambda path: path.stem
+)
 def test_shipped_configs_load_by_name_and_survive_being_written(path, tmp_path):
     config = load_config(path.stem)
     assert read(tmp_path, config.to_yaml()) == config

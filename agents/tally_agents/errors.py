@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 
-EXTRAS = {
+EXTRAS: dict[str, tuple[str, ...]] = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors", "filelock"),
     "web": ("starlette", "uvicorn"),
 }
+EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")
 
 
 class TallyError(ValueError):

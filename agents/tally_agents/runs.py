@@ -4,6 +4,8 @@ import csv
 import io
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import count
@@ -35,7 +37,9 @@ COLUMNS = (
     "clip_fraction",
     "explained_variance",
 )
-VALIDATION_SEED = 2 << 128  # users' seeds are below 2**64, so this and `training_seed` give deals of their own
+# Users' seeds are below 2**64, so these and `training_seed` give deals of their own.
+VALIDATION_SEED = 2 << 128  # chooses the best checkpoint, and a sweep's finalists
+HELD_OUT_SEED = 3 << 128  # ranks those finalists
 
 
 def training_seed(seed: int, timesteps: int) -> int:
@@ -71,11 +75,15 @@ class Run:
     def log(self) -> Path:
         return self.folder / "progress.csv"
 
+    @property
+    def config_file(self) -> Path:
+        return self.folder / "config.yaml"
+
     def exists(self) -> bool:
-        return (self.folder / "config.yaml").is_file() and (self.folder / "run.json").is_file()
+        return (self.folder / "run.json").is_file() and self.config_file.is_file()
 
     def config(self) -> Config:
-        return load_config(self.folder / "config.yaml")
+        return load_config(self.config_file)
 
     def origin(self) -> Origin:
         path = self.folder / "run.json"
@@ -89,11 +97,11 @@ class Run:
         raise TallyError(f"{self.folder} holds no checkpoint ({self.best.name} or {self.latest.name})")
 
     def require_unused(self) -> None:
-        """Refuse a folder that holds anything but the hidden files of a start that got nowhere."""
         if self.exists():
             raise TallyError(f"{self.folder} already holds a run: add --resume to go on, or choose another --out")
-        if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.glob("[!.]*"))):
-            raise TallyError(f"{self.folder} is not an empty folder: choose another --out")
+        require_empty(self.folder, but="run.json")  # a kill can come between that file and the config
+        if (self.folder / "run.json").exists():
+            self.origin()  # but if it is not ours, it stays
 
     def resumed_config(self, source: str | Path | dict[str, Any], changes: dict[str, Any]) -> Config:
         """The config to go on with. Earlier changes still apply, and what shapes the learning must not differ."""
@@ -122,7 +130,7 @@ class Run:
                 | {name: version(name) for name in PACKAGES},
             )
         write_atomically(self.folder / "run.json", origin.model_dump_json(indent=2) + "\n")
-        write_atomically(self.folder / "config.yaml", config.to_yaml())
+        write_atomically(self.config_file, config.to_yaml())
 
     def progress(self) -> list[dict[str, float]]:
         """The log's whole rows, without their empty cells."""
@@ -154,6 +162,26 @@ def _lines(rows: list[dict[str, float]]) -> str:
         {key: f"{value:.{13 if key == 'timesteps' else 7}g}" for key, value in row.items()} for row in rows
     )
     return text.getvalue()
+
+
+def require_empty(folder: Path, but: str = "") -> None:
+    """Refuse a folder that holds anything but the hidden files of a start that got nowhere."""
+    if folder.exists() and (not folder.is_dir() or any(path.name != but for path in folder.glob("[!.]*"))):
+        raise TallyError(f"{folder} is not an empty folder: choose another --out")
+
+
+@contextmanager
+def only_writer(folder: Path) -> Iterator[None]:
+    """Make a folder, and keep other trainers out of it. The lock ends with the process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout:
+        raise TallyError(f"another process is training in {folder}") from None
+    with lock:
+        yield
 
 
 def default_folder(parent: str, name: str, resume: bool) -> Path:

@@ -7,6 +7,7 @@ import typer
 from tally_agents.cli.evaluate import evaluate
 from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
+from tally_agents.cli.sweep import sweep
 from tally_agents.cli.train import train
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, solve, grade, play):
+for command in (train, evaluate, solve, grade, play, sweep):
     app.command()(command)
 
 

@@ -34,7 +34,8 @@ def _number(value: float) -> str:
 
 def _text(x: float, y: float, words: str, anchor: str = "end", colour: str = "#39424b", room: int = 24) -> str:
     shown = words if len(words) <= room else "…" + words[1 - room :]
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(shown)}<title>{escape(words)}</title></text>'
+    tip = f"<title>{escape(words)}</title>" * (shown != words)
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(shown)}{tip}</text>'
 
 
 def _line(x1: float, y1: float, x2: float, y2: float, colour: str = "#e3e7eb", style: str = "") -> str:

@@ -119,7 +119,7 @@ def text_table(title: str, cells: list[list[str]], caption: str = "") -> Table:
     for i, heading in enumerate(cells[0]):
         table.add_column(Text(heading), justify="right" if i else "left", overflow="fold", no_wrap=i > 0)
     for row in cells[1:]:
-        table.add_row(*(Text("".join(c if c.isprintable() else "?" for c in cell)) for cell in row))
+        table.add_row(*(Text("".join(c if c.isprintable() or c == "\n" else "?" for c in cell)) for cell in row))
     return table
 
 

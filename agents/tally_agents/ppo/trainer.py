@@ -9,15 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 
 from tally_agents.checkpoints import read_checkpoint
 from tally_agents.config import load_config
-from tally_agents.errors import TallyError
 from tally_agents.ppo.learner import Learner
 from tally_agents.ppo.tensorboard_log import TensorBoardLog
 from tally_agents.progress import progress_bar
-from tally_agents.runs import COLUMNS, Run, default_folder
+from tally_agents.runs import COLUMNS, Run, default_folder, only_writer
 
 SAVE_INTERVAL = 60  # seconds of work that a kill can lose, at most
 
@@ -52,7 +50,7 @@ def train(
         run.require_unused()
     with _threads(settings.threads):
         learner = Learner(settings, read_checkpoint(run.latest) if run.latest.exists() else None)
-        with _only_writer(run), _deferred_interrupt() as interrupted:
+        with only_writer(run.folder), _deferred_interrupt() as interrupted:
             if not resume:
                 run.require_unused()  # another process may have started here in the meantime
             run.describe(settings, changes)
@@ -101,16 +99,6 @@ def _loop(
                 on_evaluation(row)
     if interrupted.is_set():
         learner.save(run.latest, resumable=True)
-
-
-@contextmanager
-def _only_writer(run: Run) -> Iterator[None]:
-    run.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(run.folder / ".lock", timeout=0):
-            yield
-    except Timeout:
-        raise TallyError(f"another process is training in {run.folder}") from None
 
 
 @contextmanager

@@ -1,0 +1,30 @@
+"""`tally sweep`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from tally_agents.cli import options
+from tally_agents.errors import require_extra
+
+
+def sweep(
+    config: options.Config,
+    out: Annotated[Path | None, Option(help="The sweep's folder. By default a new one under sweeps/.")] = None,
+    address: Annotated[str | None, Option(help="HOST:PORT of a Ray cluster. By default a local Ray starts.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on without repeating finished trials.")] = False,
+) -> None:
+    """Search hyper-parameters, then rank the best settings over many seeds."""
+    require_extra("ray", "tally sweep")
+    from tally_agents.runs import default_folder
+    from tally_agents.sweep.driver import run_sweep
+
+    folder = out or default_folder("sweeps", Path(config).stem, resume)
+    try:
+        options.show(run_sweep(config, folder, address, resume))
+    except KeyboardInterrupt:
+        print("Interrupted: add --resume to go on", file=sys.stderr)
+        raise Exit(130) from None
+    print(f"Saved in {folder}. To use the best settings: tally train {folder / 'best.yaml'}", file=sys.stderr)

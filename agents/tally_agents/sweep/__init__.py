@@ -1,0 +1,1 @@
+"""Hyper-parameter searches and many seeds, on Ray Tune. Only `cluster` and `tuning` import Ray."""

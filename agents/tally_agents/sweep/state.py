@@ -1,0 +1,45 @@
+"""`sweep.json`: every trial that a sweep has begun. It is all that a killed sweep needs, beside the run folders."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from tally_agents.config import Config, Version, load_config
+from tally_agents.files import parse_json, read_limited, write_atomically
+from tally_agents.schema import Model, validated
+from tally_agents.sweep.settings import Settings
+
+
+class Trial(Model):
+    model_config = ConfigDict(frozen=False)
+
+    name: Annotated[str, Field(pattern=r"^[a-z0-9-]+$")]  # of its run folder
+    setting: str  # the search trial whose point it has
+    point: dict[str, float]  # in the space; a choice is its index
+    seed: int
+    status: Literal["pending", "finished", "stopped", "failed"] = "pending"
+    score: float | None = None  # a search trial's best evaluation; a seed's result on the held-out deals
+
+
+class State(Model):
+    version: Version
+    settings: Settings
+    base: Config
+    search: list[Trial] = Field(default=[])
+    seeds: list[Trial] = Field(default=[])
+
+    def changes(self, trial: Trial) -> dict[str, Any]:
+        space = self.settings.space
+        return {key: space[key].choices[int(x)] if space[key].choices else x for key, x in trial.point.items()}
+
+    def config(self, trial: Trial) -> Config:
+        return load_config(self.base.model_dump(), self.changes(trial) | {"seed": trial.seed})
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / "sweep.json", self.model_dump_json(indent=2) + "\n")
+
+
+def read_state(folder: Path) -> State:
+    path = folder / "sweep.json"
+    return validated(State, parse_json(read_limited(path, 2**26), path), path)

@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test bench release-check test-oldest
+.PHONY: run play test bench release-check test-oldest
 
 run: .venv/.has-train .venv/.kernels  ## Train an agent and compare it with the heuristics
 	$(BIN)/tally train fifteen-quick
+
+play: .venv/.has-web .venv/.kernels  ## Open the table in the browser
+	$(BIN)/tally play
 
 test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
 	$(BIN)/ruff check .

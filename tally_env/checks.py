@@ -36,6 +36,8 @@ def whole_numbers(name: str, values: Any, bound: int, *shapes: tuple[int, ...]) 
         raise ValueError(f"{name} must be made of whole numbers, not {reprlib.repr(values)}")
     if array.shape not in shapes:
         raise ValueError(f"{name} must have shape {' or '.join(map(str, shapes))}, not {array.shape}")
+    if array.dtype == np.int64 and array.view(np.uint64).max() < bound:  # the usual case, in one pass
+        return np.ascontiguousarray(array)
     fractions = array.dtype.kind == "f" and (array != np.floor(array)).any()
     if fractions or not 0 <= array.min() <= array.max() < bound:
         bad = array[(array < 0) | (array >= bound) | (array != np.floor(array))].flat[0]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -25,6 +26,11 @@ def _compile(function: F, **options: Any) -> F:
 def kernel(function: F) -> F:
     """Compile a function that allocates nothing, which spares it counting references to every slice."""
     return _compile(function, _nrt=False)
+
+
+def inline_kernel(function: F) -> F:
+    """A kernel on a hot path, merged into its callers. That costs compile time, so it is not the default."""
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def allocating_kernel(function: F) -> F:
@@ -73,6 +79,20 @@ def pack_bits(_: Any, row: Any, start: Any) -> Any:
 
 
 @intrinsic
+def equal_bits(_: Any, row: Any, start: Any, value: Any) -> Any:
+    """An int64 whose bit i, for i below 16, says whether the byte `row[start + i]` equals `value`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_lanes(context, builder, signature, args, 16), align=1)
+        first = builder.insert_element(lanes.type(None), builder.trunc(args[2], ir.IntType(8)), ir.IntType(32)(0))
+        every = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 16)(None))
+        equal = builder.bitcast(builder.icmp_unsigned("==", lanes, every), ir.IntType(16))
+        return builder.zext(equal, ir.IntType(64))
+
+    return types.int64(row, types.int64, types.int64), build
+
+
+@intrinsic
 def unpack_bits(_: Any, row: Any, start: Any, word: Any) -> Any:
     """Write the low 32 bits of `word` as 0/1 bytes from `row[start]` on. `row` is contiguous."""
 
@@ -100,14 +120,18 @@ def scratch(_: Any, size: Any) -> Any:
     return (kind(size), build) if isinstance(size, types.IntegerLiteral) else None
 
 
-@kernel
+# [byte, n]: the index of the set bit that has n set bits below it
+_NTH_IN_BYTE = np.argsort(~(np.arange(256)[:, None] >> np.arange(8)) & 1, axis=1, kind="stable").astype(np.uint8)
+
+
+@inline_kernel
 def nth_bit(word: int, n: int) -> int:
-    """The index of the set bit that has `n` set bits below it, found by halving."""
+    """The index of the set bit that has `n` set bits below it: halve down to a byte, then look it up."""
     index = 0
-    for level in range(6):
+    for level in range(3):
         width = 32 >> level
         below = popcount((word >> index) & ((1 << width) - 1))
-        beyond = n >= below
-        n -= below * beyond
-        index += width * beyond
-    return index
+        beyond = -np.int64(n >= below)
+        n -= below & beyond
+        index += width & beyond
+    return index + _NTH_IN_BYTE[(word >> index) & 255, n & 7]

@@ -7,10 +7,10 @@ batch, can change a deal. The mixer is SplitMix64 (Steele, Lea and Flood, 2014).
 import numpy as np
 
 from tally_env.checks import whole_number
-from tally_env.jit import Array, kernel
+from tally_env.jit import Array, inline_kernel, kernel, scratch
 
 
-@kernel
+@inline_kernel
 def derive(key: int, counter: int) -> int:
     """The `counter`-th random int64 of a key. It can serve as a key in turn."""
     z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -19,17 +19,21 @@ def derive(key: int, counter: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
-@kernel
+@inline_kernel
 def below(key: int, counter: int, bound: int) -> int:
     """A uniform integer in [0, bound), for bounds far below 2**32."""
     return ((derive(key, counter) & 0xFFFFFFFF) * bound) >> 32
 
 
-@kernel
+@inline_kernel
 def shuffle(cards: Array, count: int, key: int) -> None:
-    """Fisher-Yates shuffle of the first `count` entries."""
-    for i in range(count - 1, 0, -1):
-        j = below(key, i, i + 1)
+    """Fisher-Yates shuffle of the first `count` entries, 104 at most. Drawn apart from the swaps, the draws vectorise."""
+    partners = scratch(104)
+    for i in range((count + 7) & -8):
+        partners[i] = below(key, i, i + 1)
+    for back in range(1, count):
+        i = np.uint64(count - back)
+        j = np.uint32(partners[i])
         cards[i], cards[j] = cards[j], cards[i]
 
 

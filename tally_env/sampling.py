@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from tally_env.jit import Array, kernel, nth_bit, pack_bits, popcount
+from tally_env.jit import Array, inline_kernel, kernel, nth_bit, pack_bits, popcount
 from tally_env.threads import over_rows
 
 
-@kernel
+@inline_kernel
 def _word(mask: Array, start: int) -> int:
     """The 64 entries from `start`, or as many as there are, as bits."""
     size = len(mask)
@@ -22,9 +22,15 @@ def _word(mask: Array, start: int) -> int:
     return word
 
 
-@kernel
+@inline_kernel
 def sample_row(mask: Array, draw: float) -> int:
     """The legal action at the fraction `draw` of the way through the legal ones; 0 if there is none."""
+    if 64 < len(mask) <= 128:  # two words need no loop
+        low, high = _word(mask, 0), _word(mask, 64)
+        below = popcount(low)
+        skip = int(draw * (below + popcount(high)))
+        upper = -np.int64((skip >= below) & (high != 0))
+        return ((64 & upper) + nth_bit(low ^ ((low ^ high) & upper), skip - (below & upper))) * ((low | high) != 0)
     total = 0
     for start in range(0, len(mask), 64):
         total += popcount(_word(mask, start))

@@ -39,6 +39,17 @@ def test_a_missing_extra_says_how_to_install_it(tally, monkeypatch):
     assert code == 1 and "pip install '.[train]'" in err
 
 
+def test_the_docs_give_the_observation_layout_of_tens():
+    from tally_env.tens.observation import LAYOUT
+
+    rows = re.findall(r"^\| (\d+)\D?(\d*) \| `(\w+)` \|.*\| (\d+) \|$", (ROOT / "docs" / "tens.md").read_text(), re.M)
+    start = 0
+    for (first, last, name, unit), (field, (entries, own_unit, _)) in zip(rows, LAYOUT.items(), strict=True):
+        assert (int(first), int(last or first), int(unit)) == (start, start + entries - 1, own_unit)
+        assert name == field or (name, field) in [("hand", "ranks"), ("hand", "suits")]
+        start += entries
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -13,11 +13,11 @@ from tally_env.fifteen import rules
 from tally_env.fifteen.groups import GROUPS, NUM_GROUPS, TARGET
 from tally_env.fifteen.observation import mask_shape, observation_size, write_mask, write_observation
 from tally_env.fifteen.spaces import SubsetSpace
-from tally_env.jit import Array, Record, kernel
+from tally_env.jit import Array, Record, inline_kernel, kernel
 from tally_env.threads import over_rows
 
 
-@kernel
+@inline_kernel
 def show(game: Record, mode: int, observation: Array, mask: Array, board: Array) -> None:
     write_observation(game, mode, observation)
     write_mask(game, mode, mask)
@@ -33,19 +33,14 @@ def _show_rows(games: Array, observations: Array, masks: Array, boards: Array, s
 
 
 @kernel
-def _step_rows(
+def _play_rows(
     games: Array,
     actions: Array,
     rewards: Array,
     terminated: Array,
     truncated: Array,
     illegal: Array,
-    observations: Array,
-    masks: Array,
-    boards: Array,
-    scores: Array,
     kind: int,
-    mode: int,
     autoreset: bool,
 ) -> None:
     for i in range(len(games)):
@@ -58,8 +53,6 @@ def _step_rows(
         illegal[i] = points == rules.ILLEGAL
         terminated[i] = game.status == rules.TERMINATED
         truncated[i] = game.status == rules.TRUNCATED
-        show(game, mode, observations[i], masks[i], boards[i])
-        scores[i] = game.score
 
 
 @kernel
@@ -135,15 +128,18 @@ class FifteenBatch(Batch):
         if self.strict:
             self.require_legal(actions, kind)
         reward, (terminated, truncated, illegal) = np.empty(n), np.empty((3, n), bool)
-        shown = self._blank(n)
-        arrays = (self.games, actions, reward, terminated, truncated, illegal, *shown)
-        over_rows(_step_rows, self.num_threads, arrays, kind, self.mode, autoreset)
-        return Frame(shown[0], reward, terminated, truncated, self._info(*shown[1:], illegal))
+        arrays = (self.games, actions, reward, terminated, truncated, illegal)
+        over_rows(_play_rows, self.num_threads, arrays, kind, autoreset)
+        observations, info = self.observe(self.games)
+        return Frame(observations, reward, terminated, truncated, info | {"illegal": illegal})
 
     def observe(self, games: Array) -> tuple[Array, Info]:
-        shown = self._blank(len(games))
-        _show_rows(games, *shown, self.mode)
-        return shown[0], self._info(*shown[1:], np.zeros(len(games), bool))
+        n = len(games)
+        observations, masks = np.empty((n, self.width), np.float32), np.empty((n, self.mask_size), np.int8)
+        boards, scores = np.empty((n, self.slots), np.int8), np.empty(n, np.int64)
+        over_rows(_show_rows, self.num_threads, (games, observations, masks, boards, scores), self.mode)
+        masks = masks.reshape(n, *self.mask_shape)
+        return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": np.zeros(n, bool)}
 
     def read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
         """Well-formed actions as one int each, and the way to read those ints."""
@@ -184,18 +180,6 @@ class FifteenBatch(Batch):
         from tally_env.fifteen.render import scene
 
         return scene(self.games[row])
-
-    def _blank(self, n: int) -> tuple[Array, Array, Array, Array]:
-        return (
-            np.empty((n, self.width), np.float32),
-            np.empty((n, self.mask_size), np.int8),
-            np.empty((n, self.slots), np.int8),
-            np.empty(n, np.int64),
-        )
-
-    def _info(self, masks: Array, boards: Array, scores: Array, illegal: Array) -> Info:
-        masks = masks.reshape(len(masks), *self.mask_shape)
-        return {"action_mask": masks, "board": boards, "score": scores, "illegal": illegal}
 
     def _deal(self, games: Array, options: Info) -> None:
         if options.get("deck") is None:

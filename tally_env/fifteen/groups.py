@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tally_env.jit import Array, allocating_kernel, kernel
+from tally_env.jit import Array, allocating_kernel, inline_kernel, kernel
 
 TARGET = 15
 BONUS = 300
@@ -29,7 +29,7 @@ GROUPS.flags.writeable = False
 NUM_GROUPS = len(GROUPS)
 SIZES = GROUPS.sum(axis=1)
 POINTS = 10 * SIZES**2
-NIBBLES = GROUPS @ (16 ** np.arange(1, 11))  # a group as one int: hex digit v counts the value v
+VALUES = np.array([np.resize(np.repeat(np.arange(1, 11), group), 16) for group in GROUPS], np.uint8)  # its cards first
 
 
 def as_words(members: Array) -> Array:
@@ -44,13 +44,14 @@ AT_MOST = as_words(GROUPS.T[:, None] <= np.arange(18)[:, None])
 AT_LEAST = as_words(GROUPS.T[:, None] >= np.arange(18)[:, None])
 
 
-@kernel
+@inline_kernel
 def legal_groups(counts: Array) -> tuple[int, int]:
     """The groups that a board with `counts[value - 1]` cards of each value can give."""
     low = high = -1
     for v in range(10):
-        low &= AT_MOST[v, counts[v], 0]
-        high &= AT_MOST[v, counts[v], 1]
+        count = np.uint8(counts[v])  # an unsigned index needs no test for wrapping around
+        low &= AT_MOST[v, count, 0]
+        high &= AT_MOST[v, count, 1]
     return low, high
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tally_env.checks import one_of
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
-from tally_env.jit import Array, Record, kernel, unpack_bits
+from tally_env.jit import Array, Record, inline_kernel, kernel, unpack_bits
 
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
@@ -23,14 +23,18 @@ def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
     return ((NUM_GROUPS,), (NUM_GROUPS, slots), (slots,))[mode]
 
 
-@kernel
+@inline_kernel
 def write_observation(game: Record, mode: int, out: Array) -> None:
     for v in range(10):
-        out[BOARD + v] = game.on_board[v] * COUNT_SCALE[v]
-        out[DECK + v] = game.in_deck[v] * COUNT_SCALE[v]
+        out[BOARD + v] = np.float32(game.on_board[v]) * COUNT_SCALE[v]
+        out[DECK + v] = np.float32(game.in_deck[v]) * COUNT_SCALE[v]
     out[DECK_SIZE] = (game.pack - game.drawn) * DECK_SCALE
-    if mode == rules.GROUP:
-        return
+    if mode != rules.GROUP:
+        _write_slots(game, out)
+
+
+@kernel
+def _write_slots(game: Record, out: Array) -> None:
     for i in range(SLOTS, len(out)):
         out[i] = 0
     picks = SLOTS + 10 * game.slots
@@ -44,7 +48,7 @@ def write_observation(game: Record, mode: int, out: Array) -> None:
             out[picks + game.slots + 10] += value * SUM_SCALE
 
 
-@kernel
+@inline_kernel
 def write_mask(game: Record, mode: int, out: Array) -> None:
     """Fill a flattened mask. A finished game's is empty."""
     live = game.status == rules.LIVE
@@ -54,7 +58,12 @@ def write_mask(game: Record, mode: int, out: Array) -> None:
         unpack_bits(out, 32, low >> 32)
         unpack_bits(out, 64, high)
         unpack_bits(out, NUM_GROUPS - 32, high >> (NUM_GROUPS - 96))
-        return
+    else:
+        _write_slot_masks(game, mode, live, out)
+
+
+@kernel
+def _write_slot_masks(game: Record, mode: int, live: bool, out: Array) -> None:
     for row in range(NUM_GROUPS if mode == rules.SUBSET else 1):
         subset = rules.group_subset(game, row) if mode == rules.SUBSET else rules.useful_taps(game)
         for slot in range(game.slots):

@@ -4,8 +4,8 @@ import numpy as np
 
 from tally_env import rng
 from tally_env.cards import RANK
-from tally_env.fifteen.groups import AT_LEAST, BONUS, NIBBLES, TARGET, legal_groups
-from tally_env.jit import Record, kernel, lowest_bit, popcount
+from tally_env.fifteen.groups import AT_LEAST, BONUS, SIZES, TARGET, VALUES, legal_groups
+from tally_env.jit import Record, equal_bits, inline_kernel, kernel, lowest_bit, popcount
 
 VALUE = np.minimum(RANK, 10)
 MAX_SLOTS = 16
@@ -36,18 +36,16 @@ GAME = np.dtype(
 )
 
 
-@kernel
-def draw_into(game: Record, slot: int) -> None:
-    card = game.deck[game.drawn]
-    value = VALUE[card]
-    game.drawn += 1
-    game.cards[slot] = card
-    game.values[slot] = value
-    game.on_board[value - 1] += 1
-    game.in_deck[value - 1] -= 1
+@inline_kernel
+def draw_into(game: Record, slot: int, drawn: int) -> None:
+    card = game.deck[np.uint8(drawn)]
+    index = np.uint8(VALUE[np.uint8(card)] - 1)
+    game.cards[slot], game.values[slot] = card, index + 1
+    game.on_board[index] += 1
+    game.in_deck[index] -= 1
 
 
-@kernel
+@inline_kernel
 def can_move(game: Record) -> bool:
     low, high = legal_groups(game.on_board)
     return (low | high) != 0
@@ -56,15 +54,15 @@ def can_move(game: Record) -> bool:
 @kernel
 def lay_out(game: Record) -> bool:
     """Start a game from the record's deck, and say whether its board holds a 15."""
-    game.score = game.picked = game.drawn = game.stalled = 0
-    game.status = LIVE
+    game.score = game.picked = game.stalled = 0
+    game.status, suits = LIVE, game.pack // 13
     for v in range(10):
-        game.on_board[v] = 0
-        game.in_deck[v] = game.pack // 13 * (4 if v == 9 else 1)
+        game.on_board[v], game.in_deck[v] = 0, suits * (4 if v == 9 else 1)
     for slot in range(MAX_SLOTS):
         game.cards[slot], game.values[slot] = -1, 0
     for slot in range(game.slots):
-        draw_into(game, slot)
+        draw_into(game, slot, slot)
+    game.drawn = game.slots
     return can_move(game)
 
 
@@ -75,24 +73,25 @@ def deal(game: Record) -> None:
     game.number += 1
     attempt = 0
     while True:
-        for card in range(game.pack):
-            game.deck[card] = card
-        rng.shuffle(game.deck, game.pack, rng.derive(key, attempt))
+        pack = game.pack
+        for card in range(52):
+            game.deck[card] = card * (card < pack)
+        rng.shuffle(game.deck, pack, rng.derive(key, attempt))
         if lay_out(game):
             return
         attempt += 1
 
 
-@kernel
+@inline_kernel
 def group_subset(game: Record, group: int) -> int:
     """The lowest slots that make up a group; 0 if the board cannot give it."""
-    wanted, subset = NIBBLES[group], 0
-    for slot in range(MAX_SLOTS):
-        digit = 4 * game.values[slot]
-        takes = ((wanted >> digit) & 15) != 0
-        wanted -= takes << digit
-        subset |= takes << slot
-    return subset if wanted == 0 else 0
+    subset, row = 0, np.uint8(group)
+    for i in range(SIZES[row]):
+        free = equal_bits(game.values, 0, VALUES[row, i]) & ~subset
+        if not free:
+            return 0
+        subset |= free & -free
+    return subset
 
 
 @kernel
@@ -117,19 +116,20 @@ def is_legal(game: Record, action: int, kind: int) -> bool:
     return game.values[action] != 0
 
 
-@kernel
+@inline_kernel
 def clear(game: Record, subset: int) -> int:
     """Take a set worth 15 off the board, refill its gaps, and return the points."""
-    points = 10 * popcount(subset) ** 2
-    while subset:
-        slot = lowest_bit(subset)
+    size, drawn, pack = popcount(subset), np.int64(game.drawn), np.int64(game.pack)
+    points = 10 * size * size + BONUS * ((drawn < pack) & (drawn + size >= pack))
+    for place in range(drawn, drawn + size):
+        slot = lowest_bit(subset) & 15
         subset &= subset - 1
-        game.on_board[game.values[slot] - 1] -= 1
-        if game.drawn < game.pack:
-            draw_into(game, slot)
-            points += BONUS * (game.drawn == game.pack)
+        game.on_board[np.uint8(game.values[slot] - 1)] -= 1
+        if place < pack:
+            draw_into(game, slot, place)
         else:
             game.cards[slot], game.values[slot] = -1, 0
+    game.drawn = min(drawn + size, pack)
     game.score += points
     game.picked = game.stalled = 0
     if not can_move(game):
@@ -137,7 +137,7 @@ def clear(game: Record, subset: int) -> int:
     return points
 
 
-@kernel
+@inline_kernel
 def play(game: Record, action: int, kind: int) -> int:
     """Play a well-formed action in a live game, and return its points or ILLEGAL."""
     subset, points = 0, ILLEGAL

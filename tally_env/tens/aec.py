@@ -34,6 +34,10 @@ class TensAECEnv(AECEnv):
     """A table of Tens with agents `player_0` onward. It takes `TensBatch`'s options."""
 
     metadata = METADATA | {"name": "tens_v0", "is_parallelizable": False}
+    agent_selection: str
+    terminations: dict[str, bool]
+    infos: dict[str, Info]
+    _cumulative_rewards: dict[str, float]
 
     def __init__(self, num_players: int = 4, rounds: int = 10, render_mode: str | None = None, **options: Any) -> None:
         super().__init__()
@@ -109,13 +113,13 @@ class TensAECEnv(AECEnv):
     def _take_seats(self) -> None:
         game = self.batch.games[0]
         self.agents = list(self.possible_agents)
-        self.agent_selection: str = self.agents[game["mover"]]
+        self.agent_selection = self.agents[game["mover"]]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations: dict[str, bool] = dict.fromkeys(self.agents, bool(game["phase"] == rules.OVER))
+        self.terminations = dict.fromkeys(self.agents, bool(game["phase"] == rules.OVER))
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, Info] = {
+        self.infos = {
             agent: self._info(seat, self.batch.selections(0, seat), False) for agent, seat in self._seats.items()
         }
 

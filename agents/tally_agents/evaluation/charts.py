@@ -10,7 +10,7 @@ from tally_env.jit import Array
 
 COLOURS = ("#17753c", "#2463c2", "#c2571a", "#8a3fb0", "#b3261e", "#0b7f8a", "#7a6a00", "#c2368c")
 WIDTH, LEFT, RIGHT = 760, 170, 30
-Series = tuple[Sequence[float], Sequence[float]]
+Series = tuple[list[float], list[float]]
 
 
 class Axis:

@@ -92,7 +92,7 @@ def evaluate(
         baseline=baseline,
         optimum=optimum,
         scores={name: outcome.scores for name, outcome in outcomes.items()},
-        runs={name: Path(spec) for name, spec in specs.items() if _is_run(spec)},
+        runs={name: Path(str(spec)) for name, spec in specs.items() if _is_run(spec)},
     )
 
 

@@ -52,7 +52,7 @@ def against(
 
 def pooled(outcomes: list[Outcome]) -> Outcome:
     """An agent's mean results over its matches in a round robin."""
-    scores, margins, wins = np.mean([(o.scores, o.margins, o.wins) for o in outcomes], axis=0)
+    scores, margins, wins = np.array([(o.scores, o.margins, o.wins) for o in outcomes]).mean(axis=0)
     return Outcome(scores, sum(outcome.illegal for outcome in outcomes), margins=margins, wins=wins)
 
 

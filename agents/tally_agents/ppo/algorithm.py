@@ -44,7 +44,8 @@ class BatchPPO(MaskablePPO):
     """Trains on a `BatchVecEnv`, with its rewards multiplied by `reward_scale`."""
 
     def __init__(self, *args: Any, reward_scale: float = 1.0, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"rollout_buffer_class": CompactBuffer})
+        kwargs["rollout_buffer_class"] = CompactBuffer
+        super().__init__(*args, **kwargs)
         self.reward_scale = reward_scale
         self.returns: list[Array] = []  # of the episodes that ended in the last rollout, unscaled
 

@@ -106,7 +106,7 @@ def _propose(state: State) -> Trial | None:
 
 
 def run_search(state: State, folder: Path) -> None:
-    stopper = ASHAScheduler("progress", "score", "max", 1, state.settings.grace, reduction_factor=2)  # type: ignore[arg-type]
+    stopper = ASHAScheduler("progress", "score", "max", 1, state.settings.grace, reduction_factor=2)
     _fit(
         _Queue(state, folder, state.search, lambda: _propose(state)), state.settings.trials - len(state.search), stopper
     )

@@ -92,7 +92,7 @@ class FifteenTable:
             raise TallyError(f"{entrant.name} would play an illegal move here")
         moves = [
             {
-                "slots": slots_of(rules.group_subset(self.game, group)),
+                "slots": slots_of(rules.group_subset(self.game, int(group))),
                 "points": int(POINTS[group]),
                 "rating": float(ratings[group]),
             }

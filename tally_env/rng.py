@@ -27,7 +27,7 @@ def below(key: int, counter: int, bound: int) -> int:
 
 @inline_kernel
 def shuffle(cards: Array, count: int, key: int) -> None:
-    """Fisher-Yates shuffle of the first `count` entries, 104 at most. Drawn apart from the swaps, the draws vectorise."""
+    """Fisher-Yates shuffle of the first `count` entries, 104 at most. The draws come first, to vectorise."""
     partners = scratch(104)
     for i in range((count + 7) & -8):
         partners[i] = below(key, i, i + 1)

@@ -68,7 +68,8 @@ def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, 
     if masks.ndim == 1:
         return sample_row(masks, rng.random())
     if masks.ndim == 3:
-        return masks[np.arange(len(masks)), sample_actions(masks.any(axis=2), rng, num_threads=num_threads)]
+        groups = sample_actions(np.einsum("ngs->ng", masks), rng, num_threads=num_threads)  # quicker than any()
+        return masks[np.arange(len(masks)), groups]
     if masks.ndim != 2:
         raise ValueError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
     actions = np.empty(len(masks), np.int64)

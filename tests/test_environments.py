@@ -175,6 +175,16 @@ def test_gymnasium_vector_wrappers_work(kind):
     assert infos[0]["episode"]["r"] == total
 
 
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_gymnasiums_own_vector_environments_work(kind, mode):
+    env, rng = make(kind, 2, vectorization_mode=mode), np.random.default_rng(0)
+    _, info = env.reset(seed=0)
+    for _ in range(30):
+        info = env.step(sample_actions(info["action_mask"], rng))[4]
+        assert not info["illegal"].any()
+    env.close()
+
+
 def test_renders(kind, capsys):
     text, picture, human = (make(kind, render_mode=mode) for mode in ("ansi", "rgb_array", "human"))
     info, _, _ = (env.reset(seed=0)[1] for env in (text, picture, human))

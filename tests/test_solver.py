@@ -2,6 +2,7 @@ import json
 from functools import cache
 from itertools import product
 from math import comb, prod
+from operator import add, sub
 
 import numpy as np
 import pytest
@@ -25,19 +26,28 @@ def draws(deck, count):
 
 
 def minus(a, b):
-    return tuple(x - y for x, y in zip(a, b, strict=True))
+    return tuple(map(sub, a, b))
 
 
 @cache
+def value(board, deck, gaps):
+    """The plain recursion: the points to come from a board with some gaps still to refill."""
+    if not (gaps and any(deck)):
+        return max(move_values(board, deck), default=0)
+    total = 0
+    for v in (v for v in range(10) if deck[v]):
+        card = tuple(int(i == v) for i in range(10))
+        total += deck[v] * value(tuple(map(add, board, card)), minus(deck, card), gaps - 1)
+    return total / sum(deck) + 300 * (sum(deck) == 1)
+
+
 def move_values(board, deck):
-    """The plain recursion: the value of each legal group."""
-    values = []
-    for group in GROUPS[(board >= GROUPS).all(axis=1)].tolist():
-        value = 10 * sum(group) ** 2 + 300 * (0 < sum(deck) <= sum(group))
-        for hand, chance in draws(deck, min(sum(group), sum(deck))):
-            value += chance * max(move_values(minus(board, minus(group, hand)), minus(deck, hand)), default=0)
-        values.append(value)
-    return values
+    return [10 * sum(group) ** 2 + value(minus(board, group), deck, sum(group)) for group in legal(board)]
+
+
+@cache
+def legal(board):
+    return GROUPS[(board >= GROUPS).all(axis=1)].tolist()
 
 
 @pytest.mark.parametrize(("board_size", "suits"), [(4, 1), (6, 1), (9, 1), (12, 1), (4, 2)])
@@ -83,10 +93,10 @@ def test_a_blunders_loss_is_the_plain_recursions(tally):
         board, played, best = (
             np.bincount(values[s], minlength=11)[1:] for s in (..., blunder["played"], blunder["best"])
         )
-        legal = GROUPS[(board >= GROUPS).all(axis=1)].tolist()
+        groups = legal(tuple(board.tolist()))
         exact = move_values(tuple(board.tolist()), tuple(blunder["deck"]))
-        assert exact[legal.index(best.tolist())] == pytest.approx(max(exact))
-        assert blunder["loss"] == pytest.approx(max(exact) - exact[legal.index(played.tolist())], abs=1e-3)
+        assert exact[groups.index(best.tolist())] == pytest.approx(max(exact))
+        assert blunder["loss"] == pytest.approx(max(exact) - exact[groups.index(played.tolist())], abs=1e-3)
     assert tally(*args)[1].count("played") == 3
 
 

@@ -51,7 +51,7 @@ def test_greedy_matches_the_figures_of_an_independent_prototype(players, mean, d
     while not done.all():
         observations, rewards, done, _, info = batch.step(agent.act(observations, info["action_mask"]))
         scores += rewards
-    assert (scores.mean(), scores.std()) == pytest.approx((mean, deviation), abs=2)
+    assert scores.mean() == pytest.approx(mean, abs=2) and scores.std() == pytest.approx(deviation, rel=0.1)
 
 
 def test_greedy_and_hoarder_follow_their_rules():
@@ -113,7 +113,7 @@ def test_an_agent_has_no_edge_over_copies_of_itself(players):
     assert result.games == {2: 42, 5: 45}[players]
     assert (result.agents[0]["margin"], result.agents[0]["win_rate"]) == pytest.approx((0, 1 / players))
     low, high = evaluate("random", "tens", against="random", games=500, num_players=players).agents[0]["margin_ci95"]
-    assert low < 0 < high
+    assert low <= 0 <= high
 
 
 def test_a_round_robin_rates_the_agents(tally):

@@ -24,7 +24,7 @@ def table(first=MIXED, second=OTHER, stock="", **options):
 
 
 def hand(env):
-    return env.infos[env.agent_selection]["hand"].tolist()
+    return env.infos[env.agent_selection]["hand"]
 
 
 def lay(env, names):

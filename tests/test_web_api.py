@@ -137,9 +137,9 @@ def test_a_report_stands_alone_and_keeps_names_as_text(tally, tmp_path, fifteen_
 def test_record_video(tmp_path, name):
     from moviepy import VideoFileClip
 
-    with gym.wrappers.RecordVideo(gym.make(name, render_mode="rgb_array"), str(tmp_path)) as env:
+    with gym.wrappers.RecordVideo(gym.make(name, render_mode="rgb_array"), str(tmp_path / "videos")) as env:
         info = env.reset(seed=0)[1]
         for _ in range(4):
             info = env.step(info["action_mask"].argmax())[4]
-    with VideoFileClip(next(tmp_path.glob("*.mp4"))) as clip:
+    with VideoFileClip(next(tmp_path.glob("videos/*.mp4"))) as clip:
         assert clip.duration == pytest.approx(5 / 2)

@@ -7,7 +7,7 @@ import numpy as np
 from tally_env.checks import one_of
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
-from tally_env.jit import Array, Record, inline_kernel, kernel, unpack_bits
+from tally_env.jit import Array, Record, inline_kernel, kernel, lowest_bit, unpack_bits
 
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
@@ -64,10 +64,15 @@ def write_mask(game: Record, mode: int, out: Array) -> None:
 
 @kernel
 def _write_slot_masks(game: Record, mode: int, live: bool, out: Array) -> None:
-    for row in range(NUM_GROUPS if mode == rules.SUBSET else 1):
+    out[:] = 0
+    low, high = legal_groups(game.on_board) if mode == rules.SUBSET else (1, 0)  # tap mode has just row 0
+    while live and low | high:
+        row = lowest_bit(low) if low else 64 + lowest_bit(high)
+        low, high = (low & (low - 1), high) if low else (0, high & (high - 1))
         subset = rules.group_subset(game, row) if mode == rules.SUBSET else rules.useful_taps(game)
-        for slot in range(game.slots):
-            out[row * game.slots + slot] = (subset >> slot) & live
+        while subset:
+            out[row * game.slots + lowest_bit(subset)] = 1
+            subset &= subset - 1
 
 
 class View(NamedTuple):

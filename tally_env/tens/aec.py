@@ -125,6 +125,6 @@ class TensAECEnv(AECEnv):
 
     def _info(self, seat: int, selections: list[list[int]], illegal: bool) -> Info:
         games = self.batch.games
-        hand = games["hands"][0, seat, : games["sizes"][0, seat]].copy()
+        hand = games["hands"][0, seat, : games["sizes"][0, seat]].tolist()
         scores = games["totals"][0, : self.batch.players].astype(np.int64)
         return {"hand": hand, "scores": scores, "selections": selections, "illegal": illegal}

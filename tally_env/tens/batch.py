@@ -8,7 +8,7 @@ import numpy as np
 from tally_env.batch import Batch, Frame, Info
 from tally_env.cards import RANK, checked_decks
 from tally_env.checks import one_of, whole_number, whole_numbers
-from tally_env.jit import Array, Record, kernel
+from tally_env.jit import Array, Record, inline_kernel, kernel, scratch
 from tally_env.tens import rules, state
 from tally_env.tens.observation import HIGH, LOW, SIZE, write_mask, write_observation
 from tally_env.tens.scoring import HAND, split
@@ -17,7 +17,7 @@ from tally_env.threads import over_rows
 MOVER = -1  # in place of a seat: whoever is to move
 
 
-@kernel
+@inline_kernel
 def show(game: Record, seat: int, observation: Array, mask: Array, hand: Array, scores: Array) -> None:
     write_observation(game, seat, observation)
     write_mask(game, seat, mask)
@@ -27,16 +27,17 @@ def show(game: Record, seat: int, observation: Array, mask: Array, hand: Array, 
         scores[other] = game.totals[other]
 
 
-@kernel
+@inline_kernel
 def play_for_rewards(game: Record, action: int, reward: int, rewards: Array) -> bool:
     """Play an action, write every seat's reward, and say whether the action was legal."""
-    before = game.round
-    for seat in range(game.players):
-        rewards[seat] = rules.earned(game, seat, reward) if reward != rules.WIN else 0
+    before, totals = game.round, scratch(8)
+    for seat in range(rules.MAX_SEATS):
+        totals[seat] = game.totals[seat]
     legal = rules.play(game, action)
-    ended = game.round != before or game.phase == rules.OVER
-    for seat in range(game.players):
-        rewards[seat] = rules.earned(game, seat, reward) - rewards[seat] if ended else 0
+    rewards[:] = 0
+    if game.round != before or game.phase == rules.OVER:
+        for seat in range(game.players):
+            rewards[seat] = rules.earned(game, seat, reward) - rules.standing(totals, game.players, seat, reward)
     return legal
 
 

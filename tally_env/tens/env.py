@@ -29,8 +29,9 @@ class TensEnv(SingleEnv[LearnerBatch]):
         return frame.observation[0], frame.reward.item(), frame.terminated.item(), False, self._own(frame.info)
 
     def _own(self, info: Info) -> Info:
+        """The hand is a list, as Gymnasium cannot stack arrays whose lengths differ."""
         own = super()._own(info)
-        return own | {"hand": own["hand"][own["hand"] >= 0], "selections": self.batch.selections(0, 0)}
+        return own | {"hand": own["hand"][own["hand"] >= 0].tolist(), "selections": self.batch.selections(0, 0)}
 
 
 def make_vector(num_envs: int = 1, render_mode: str | None = None, **options: Any) -> BatchVectorEnv:

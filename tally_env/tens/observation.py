@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tally_env.cards import RANK, SUIT
-from tally_env.jit import Array, Record, kernel, scratch, unpack_bits
+from tally_env.jit import Array, Record, inline_kernel, kernel, scratch, unpack_bits
 from tally_env.tens import rules
 from tally_env.tens.rules import MAX_SEATS
 from tally_env.tens.scoring import HAND, subset_totals
@@ -48,7 +48,7 @@ HIGH = np.repeat(_LARGEST, _ENTRIES).astype(np.float32) * SCALES
 LOW = np.where(np.repeat(list(LAYOUT), _ENTRIES) == "totals", -HIGH, 0)
 
 
-@kernel
+@inline_kernel
 def write_observation(game: Record, seat: int, out: Array) -> None:
     players = game.players
     out[:] = 0
@@ -57,7 +57,7 @@ def write_observation(game: Record, seat: int, out: Array) -> None:
         out[RANKS + slot] = RANK[card] * SCALES[RANKS]
         out[SUITS + 4 * slot + SUIT[card]] = 1
     for card in range(52):
-        out[LAID + card] = game.laid[card] * SCALES[LAID]
+        out[LAID + card] = np.float32(game.laid[card]) * SCALES[LAID]
     for card in range(52 if game.reshuffles else 0):
         out[RECYCLED + card] = game.recycled[seat, card] * SCALES[RECYCLED]
     for i in range(game.pile_size):
@@ -80,7 +80,7 @@ def write_observation(game: Record, seat: int, out: Array) -> None:
     out[RESHUFFLES], out[STACK] = game.reshuffles * SCALES[RESHUFFLES], game.stack_bonuses
 
 
-@kernel
+@inline_kernel
 def write_mask(game: Record, seat: int, out: Array) -> None:
     """The seat's legal actions: none unless it is the mover."""
     out[:] = 0

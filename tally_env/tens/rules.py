@@ -219,17 +219,21 @@ def play(game: Record, action: int) -> bool:
 
 
 @kernel
+def standing(totals: Array, players: int, seat: int, reward: int) -> float:
+    """The sum of a seat's rewards in a game that is not over."""
+    if reward != MARGIN:
+        return totals[seat] * (reward == SCORE)
+    return totals[seat] - (totals[:players].sum() - totals[seat]) / (players - 1)
+
+
+@kernel
 def earned(game: Record, seat: int, reward: int) -> float:
     """The sum of a seat's rewards so far."""
-    own = game.totals[seat]
-    if reward == SCORE:
-        return own
-    others, best, winners = -own, own, 0
+    if reward != WIN or game.phase != OVER:
+        return standing(game.totals, game.players, seat, reward)
+    winners = 0
     for other in range(game.players):
-        others += game.totals[other]
-        best = max(best, game.totals[other])
-    if reward == MARGIN:
-        return own - others / (game.players - 1)
-    for other in range(game.players):
-        winners += game.totals[other] == best
-    return (game.phase == OVER and own == best) / winners
+        if game.totals[other] > game.totals[seat]:
+            return 0
+        winners += game.totals[other] == game.totals[seat]
+    return 1 / winners

@@ -20,7 +20,7 @@ export function seatPanel(view, seat, ...instead) {
     {},
     h("header", {}, h("h2", {}, seatName(view, seat)), h("span", {}, `laid ${points} · total ${total}`)),
     h("div.laid", {}, selections(view.seats[seat].selections)),
-    instead.length ? instead : hand ? smallCards(hand) : backs,
+    instead.length ? instead : size > 0 && h("div.held", {}, "Holds", hand ? smallCards(hand) : backs),
   );
 }
 

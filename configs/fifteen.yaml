@@ -1,7 +1,7 @@
 # Tally Fifteen close to perfect play. This makes the shipped `ppo` agent.
 version: 1
 game: fifteen
-total_timesteps: 50_000_000
+total_timesteps: 35_000_000
 n_envs: 1024
 policy:
   kind: afterstate

@@ -1,7 +1,7 @@
 # Tally Fifteen close to perfect play. This makes the shipped `ppo` agent.
 version: 1
 game: fifteen
-total_timesteps: 35_000_000
+total_timesteps: 24_000_000
 n_envs: 1024
 policy:
   kind: afterstate
@@ -16,5 +16,5 @@ ppo:
   final_ent_coef: 0.02
   vf_coef: 4
 evaluation:
-  every: 2_500_000
+  every: 3_000_000
   games: 20_000

@@ -146,6 +146,24 @@ def test_what_cannot_fit_is_refused_before_any_work(tally, tmp_path, monkeypatch
     assert not list(tmp_path.iterdir())
 
 
+def test_muon_steps_as_torchs_own_does():
+    import torch
+
+    from tally_agents.ppo.muon import Muon
+
+    if not hasattr(torch.optim, "Muon"):
+        pytest.skip("this torch has no Muon to compare with")
+    torch.manual_seed(0)
+    start = torch.randn(24, 8)
+    ours, stock = start.clone().requires_grad_(), start.clone().requires_grad_()
+    optimizers = Muon([ours], 0.1, 0.1), torch.optim.Muon([stock], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(5, 24, 8):
+        ours.grad, stock.grad = gradient.clone(), gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - stock).norm() < 0.05 * (stock - start).norm()
+
+
 def test_distillation_learns_a_small_variant(tmp_path):
     from tally_agents.ppo.distill import distill
 

@@ -31,18 +31,20 @@ from tally_agents.ppo.agent import PolicyAgent, policy_recipe, weights_of
 from tally_agents.ppo.distribution import Legal, LegalCategorical
 from tally_agents.ppo.fifteen_policies import UNIT, afterstates
 from tally_agents.ppo.learner import checked_device
+from tally_agents.ppo.muon import Muon
 from tally_agents.progress import progress_bar
 from tally_agents.runs import training_seed
 from tally_env import sample_actions
 from tally_env.fifteen.groups import legal_masks
 from tally_env.jit import Array
 
-LAYERS = [384, 256, 128]
+LAYERS = [256, 128, 128]
 ROUNDS = ((0.15, 0.1), (0.85, 0.9))  # each round's share of the games, and of the updates
 EXPLORATION = 0.04  # the share of random moves in the games that positions come from
 TEMPERATURE = 3.0  # points
-LEARNING_RATE = 2e-3
-PREFETCH = 6  # batches being prepared while one is learnt
+LEARNING_RATE = 1e-2
+DECAY = 0.01
+PREFETCH = 8  # batches being prepared while one is learnt, which keeps a GPU busy
 
 
 class Lessons(NamedTuple):
@@ -97,19 +99,26 @@ def _batches(lessons: Lessons, count: int, size: int, rng: np.random.Generator, 
 
 
 def _learn(policy: Any, batches: Iterator[Any], updates: int) -> None:
-    optimizer = torch.optim.AdamW(policy.parameters(), LEARNING_RATE, weight_decay=0.01, fused=True)
+    hidden = [layer.weight for layer in policy.rater[:-1:2]]
+    rest = [weights for weights in policy.parameters() if not any(weights is matrix for matrix in hidden)]
+    optimizers = (
+        Muon(hidden, LEARNING_RATE, DECAY),
+        torch.optim.AdamW(rest, LEARNING_RATE, weight_decay=DECAY, fused=True),
+    )
     with progress_bar("Learning", updates, show=True) as bar:
         for step, (legal, features, points, values) in enumerate(batches):
-            optimizer.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / math.sqrt(updates), 1 - step / updates)
             logits, ratings = policy.rate(features, points)
             student, teacher = LegalCategorical(logits, legal), LegalCategorical(values / TEMPERATURE, legal)
             cross_entropy = student.totals.log().sum() - (teacher.probs * student.shifted).sum()
             regret = -(student.probs * teacher.shifted).sum()  # the student's expected loss, in temperatures
             fit = torch.nn.functional.smooth_l1_loss(ratings, values / UNIT, beta=0.05)
-            optimizer.zero_grad()
+            policy.zero_grad()
             ((cross_entropy + step / updates * regret) / legal.size + 3 * fit).backward()
             torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
-            optimizer.step()
+            rate = LEARNING_RATE * min((step + 1) / math.sqrt(updates), 1 - step / updates)
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
             bar.advance(1)
             if step % max(1, updates // 10) == 0:
                 bar.note(f"{-TEMPERATURE * float(teacher.shifted[student.shifted == 0].mean()):.3f} points lost a move")
@@ -117,9 +126,9 @@ def _learn(policy: Any, batches: Iterator[Any], updates: int) -> None:
 
 def distill(
     out: Path,
-    games: int = 700_000,
-    updates: int = 50_000,
-    batch_size: int = 4096,
+    games: int = 400_000,
+    updates: int = 16_000,
+    batch_size: int = 2048,
     board_size: int = 16,
     suits: int = 4,
     device: str = "auto",

@@ -167,12 +167,12 @@ def test_muon_steps_as_torchs_own_does():
 def test_distillation_learns_a_small_variant(tmp_path):
     from tally_agents.ppo.distill import distill
 
-    distill(tmp_path / "student", games=1000, updates=100, batch_size=128, device="cpu", **SMALL)
+    distill(tmp_path / "student", games=1000, updates=300, batch_size=128, device="cpu", **SMALL)
     student, heuristic = grade([tmp_path / "student", "tens-first"], games=1000).agents
     assert student["points_lost_ci95"][1] < heuristic["points_lost_ci95"][0]
 
 
-@pytest.mark.parametrize(("name", "floor"), [("ppo", 1620), ("distilled", 1625)])
+@pytest.mark.parametrize(("name", "floor"), [("ppo", 1620), ("distilled", 1630)])
 def test_shipped_agents_play_well(name, floor):
     row = evaluate([name, "tens-first"], games=2000).agents[0]
     assert row["mean"] > floor and row["illegal"] == 0

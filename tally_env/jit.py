@@ -131,7 +131,7 @@ def nth_bit(word: int, n: int) -> int:
     for level in range(3):
         width = 32 >> level
         below = popcount((word >> index) & ((1 << width) - 1))
-        beyond = -np.int64(n >= below)
+        beyond: Any = -np.int64(n >= below)
         n -= below & beyond
         index += width & beyond
     return index + _NTH_IN_BYTE[(word >> index) & 255, n & 7]

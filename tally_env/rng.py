@@ -32,9 +32,9 @@ def shuffle(cards: Array, count: int, key: int) -> None:
     for i in range((count + 7) & -8):
         partners[i] = below(key, i, i + 1)
     for back in range(1, count):
-        i = np.uint64(count - back)
-        j = np.uint32(partners[i])
-        cards[i], cards[j] = cards[j], cards[i]
+        last = np.uint64(count - back)
+        other = np.uint32(partners[last])
+        cards[last], cards[other] = cards[other], cards[last]
 
 
 @kernel

@@ -29,7 +29,7 @@ def sample_row(mask: Array, draw: float) -> int:
         low, high = _word(mask, 0), _word(mask, 64)
         below = popcount(low)
         skip = int(draw * (below + popcount(high)))
-        upper = -np.int64((skip >= below) & (high != 0))
+        upper: Any = -np.int64((skip >= below) & (high != 0))
         return ((64 & upper) + nth_bit(low ^ ((low ^ high) & upper), skip - (below & upper))) * ((low | high) != 0)
     total = 0
     for start in range(0, len(mask), 64):

@@ -11,7 +11,8 @@ from tally_env.tens.scoring import HAND
 
 CANDIDATES = 4  # the expert's best actions are the ones played out
 REACH = 25  # unless they are this many points behind its first choice
-PRIOR = 32  # playouts that the expert's own opinion counts for
+# Playouts that the expert's own opinion counts for. Greedy plays them, so alone they choose worse than the expert does.
+PRIOR = 400  # tuned on seed 77
 
 
 @kernel

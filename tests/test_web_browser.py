@@ -27,7 +27,11 @@ def browser():
 
 @pytest.fixture(scope="module")
 def url():
-    code = "from tally_agents.web import api, roster, server; server.serve(api.Api(roster.Roster(), seed=1), 0, False)"
+    code = (
+        "from tally_agents.web import api, roster, server\n"
+        "api.secrets.token_urlsafe = lambda size: '-' + api.secrets.token_hex(size)\n"  # Web Locks reserve such names
+        "server.serve(api.Api(roster.Roster(), seed=1), 0, False)"
+    )
     with served(sys.executable, "-c", code) as address:
         yield address
 

@@ -65,7 +65,7 @@ def grade(
 ) -> Grades:
     """Measure what each move of some Tally Fifteen agents loses. The arguments are those of `evaluate`.
 
-    One sweep of the solver serves all the agents. For the standard game that takes minutes and about 9 GB.
+    One sweep of the solver serves all the agents. For the standard game that takes minutes and about 10 GB.
     """
     specs = named(agents)
     schedule = plan(specs, "fifteen", games, seed, env_options)

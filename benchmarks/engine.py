@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from itertools import cycle
 
 import gymnasium as gym
 import numpy as np
@@ -47,9 +48,11 @@ def batch(game: str, size: int = 4096) -> dict[str, float]:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     speed, outputs = rate(loop), [*loop.arrays, *loop.info.values()]
+    frames = cycle([outputs, [array.copy() for array in outputs]])  # the caller holds one while the next is written
 
     def write() -> int:
-        outputs[:] = [np.full_like(array, 0) for array in outputs]
+        for array in next(frames):
+            array.fill(0)
         return size
 
     return {"rate": speed, "limit": rate(write), "bytes": peak / size}
@@ -101,6 +104,7 @@ def _seconds(*args: str, **variables: str) -> float:
 def first_step(name: str) -> dict[str, float]:
     """Wall seconds from starting Python to the end of a step, with an empty and then a filled compile cache."""
     code = f"import gymnasium as gym; env = gym.make('tally_env:{name}'); env.reset(seed=0); env.step(0)"
+    code += "; import os; os._exit(0)"  # the interpreter's shutdown comes after the step
     with tempfile.TemporaryDirectory() as cache:
         cold, *warm = (_seconds("-c", code, NUMBA_CACHE_DIR=cache) for _ in range(6))
     return {"cold": cold, "warm": statistics.median(warm)}

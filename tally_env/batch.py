@@ -9,7 +9,7 @@ import numpy as np
 from tally_env import rng
 from tally_env.checks import one_of, whole_number
 from tally_env.jit import Array
-from tally_env.memory import keep_freed_memory, require_memory
+from tally_env.memory import Recycler, keep_freed_memory, require_memory
 
 Info = dict[str, Any]
 RENDER_MODES = ("ansi", "rgb_array", "human")
@@ -44,6 +44,7 @@ class Batch(ABC):
         # The caller still holds one frame while the next is written.
         require_memory(f"a batch of {num_envs:,} games", self.num_envs * (self.GAME.itemsize + 2 * frame_bytes))
         keep_freed_memory()
+        self.empty = Recycler(self.num_envs).empty
         self.games = np.zeros(self.num_envs, self.GAME)
         self.started = False
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Record = Any  # one element of a structured array: kernels read its fields as attributes
 F = TypeVar("F", bound=Callable[..., Any])
+_PLAIN = {"_nrt": False, "no_rewrites": True}  # the rewrites fuse array expressions, and here only cost compile time
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -25,12 +26,12 @@ def _compile(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     """Compile a function that allocates nothing, which spares it counting references to every slice."""
-    return _compile(function, _nrt=False)
+    return _compile(function, **_PLAIN)
 
 
 def inline_kernel(function: F) -> F:
     """A kernel on a hot path, merged into its callers. That costs compile time, so it is not the default."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, **_PLAIN, forceinline=True)
 
 
 def allocating_kernel(function: F) -> F:

@@ -1,9 +1,14 @@
 """Refusing work that cannot fit in memory, and keeping the allocator from slowing the work that does."""
 
+import weakref
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+LARGEST_KEPT = 2**25 - 2**16  # bytes: glibc hands any larger block back to the system as soon as it is freed
 
 
 def require_memory(purpose: str, size: int) -> None:
@@ -27,4 +32,21 @@ def keep_freed_memory() -> None:
     It raises its thresholds to suit the largest block freed so far, up to 32 MB, so free one. The block is never
     touched, and other allocators take no notice.
     """
-    np.empty(2**25 - 2**16, np.uint8)
+    np.empty(LARGEST_KEPT, np.uint8)
+
+
+class Recycler:
+    """Makes a batch's tables. It reuses the memory of those too large for glibc to keep, once no view of them lives."""
+
+    def __init__(self, num_envs: int) -> None:
+        self.num_envs = num_envs
+        self.spare: dict[int, NDArray[np.uint8]] = {}
+
+    def empty(self, rows: int, width: int, dtype: type[np.generic]) -> NDArray[Any]:
+        size = rows * width * np.dtype(dtype).itemsize
+        if rows != self.num_envs or size <= LARGEST_KEPT:
+            return np.empty((rows, width), dtype)
+        block = self.spare.pop(size) if size in self.spare else np.empty(size, np.uint8)
+        owner = np.frombuffer(block.data, dtype)  # NumPy's views keep this array alive, rather than `block`
+        weakref.finalize(owner, self.spare.__setitem__, size, block)
+        return owner.reshape(rows, width)

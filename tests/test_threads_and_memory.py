@@ -41,3 +41,15 @@ def test_a_forked_worker_can_use_threads_after_its_parent_has():
 def test_a_batch_that_cannot_fit_is_refused(kind):
     with pytest.raises(MemoryError, match=r"needs .* GB of memory"):
         MAKERS[kind](10**12)
+
+
+def test_a_huge_batch_reuses_only_memory_that_nobody_holds():
+    env = TensBatch(33_000)
+    observation, info = env.reset(seed=0)
+    address, actions = observation.ctypes.data, np.zeros(33_000, int)
+    held = [observation[5:9, 2:], torch.from_numpy(info["action_mask"]).numpy()[:4]]
+    before = [array.copy() for array in held]
+    del observation, info
+    assert address not in [env.step(actions).observation.ctypes.data for _ in range(3)] and same(held, before)
+    del held
+    assert env.step(actions).observation.ctypes.data == address

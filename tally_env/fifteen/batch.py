@@ -135,7 +135,7 @@ class FifteenBatch(Batch):
 
     def observe(self, games: Array) -> tuple[Array, Info]:
         n = len(games)
-        observations, masks = np.empty((n, self.width), np.float32), np.empty((n, self.mask_size), np.int8)
+        observations, masks = self.empty(n, self.width, np.float32), self.empty(n, self.mask_size, np.int8)
         boards, scores = np.empty((n, self.slots), np.int8), np.empty(n, np.int64)
         over_rows(_show_rows, self.num_threads, (games, observations, masks, boards, scores), self.mode)
         masks = masks.reshape(n, *self.mask_shape)

@@ -132,7 +132,7 @@ class TensBatch(Batch):
 
     def observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
         n, seat = len(games), self.viewer if seat is None else seat
-        observations, masks = np.empty((n, SIZE), np.float32), np.empty((n, rules.NUM_ACTIONS), np.int8)
+        observations, masks = self.empty(n, SIZE, np.float32), self.empty(n, rules.NUM_ACTIONS, np.int8)
         hands, scores = np.empty((n, HAND), np.int8), np.empty((n, self.players), np.int64)
         over_rows(_show_rows, self.num_threads, (games, observations, masks, hands, scores), seat)
         info = {"action_mask": masks, "hand": hands, "scores": scores, "illegal": np.zeros(n, bool)}

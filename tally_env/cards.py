@@ -13,11 +13,6 @@ RANK_NAMES = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 SUIT_NAMES = "♣♦♥♠"
 
 
-def card_name(card: int) -> str:
-    """Such as `10♥`."""
-    return RANK_NAMES[card % 13] + SUIT_NAMES[card // 13]
-
-
 def checked_decks(deck: Any, num_envs: int, ids: int, packs: int = 1) -> Array:
     """One deck order for each game, shape (num_envs, cards), from one order for all or one for each."""
     size = ids * packs

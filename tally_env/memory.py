@@ -42,6 +42,10 @@ class Recycler:
         self.num_envs = num_envs
         self.spare: dict[int, NDArray[np.uint8]] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle leaves the spare memory behind."""
+        return Recycler, (self.num_envs,)
+
     def empty(self, rows: int, width: int, dtype: type[np.generic]) -> NDArray[Any]:
         size = rows * width * np.dtype(dtype).itemsize
         if rows != self.num_envs or size <= LARGEST_KEPT:

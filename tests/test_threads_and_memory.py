@@ -1,4 +1,5 @@
 import multiprocessing
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -53,3 +54,11 @@ def test_a_huge_batch_reuses_only_memory_that_nobody_holds():
     assert address not in [env.step(actions).observation.ctypes.data for _ in range(3)] and same(held, before)
     del held
     assert env.step(actions).observation.ctypes.data == address
+
+
+def test_a_copy_of_a_huge_batch_leaves_its_spare_memory_behind():
+    env, actions = TensBatch(33_000), np.zeros(33_000, int)
+    env.reset(seed=0)
+    stored = pickle.dumps(env)
+    assert len(stored) < 1.1 * env.games.nbytes
+    assert same(pickle.loads(stored).step(actions), env.step(actions))

@@ -32,6 +32,7 @@ function claim(id) {
   if (claimed.has(id) || !navigator.locks) return true;
   return new Promise((resolve) => {
     const hold = () => new Promise(() => resolve(claimed.add(id)));
+    // An id can start with a dash, and a lock's name cannot.
     navigator.locks.request(`game ${id}`, { signal: AbortSignal.timeout(1000) }, hold).catch(() => resolve(false));
   });
 }

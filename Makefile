@@ -15,9 +15,10 @@ test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
-release-check: .venv/.has-dev .venv/.kernels  ## Installs, soaks, kills and a two-node cluster
+release-check: .venv/.has-dev .venv/.kernels  ## Installs, soaks, kills, a two-node cluster and the optima
 	$(BIN)/pytest -n 2 -m release
 
 test-oldest:  ## Run the tests on the oldest dependencies that pyproject.toml allows
@@ -42,6 +43,6 @@ $(BIN)/python:
 	touch $@
 
 # Numba does not notice when a kernel's callee in another file changes, so an edit drops its whole cache.
-.venv/.kernels: $(shell grep -rl --include='*.py' 'tally_env.jit' tally_env agents) tally_env/jit.py | $(BIN)/python
+.venv/.kernels: $(shell grep -rl --include='*.py' 'tally_env.backend' tally_env agents) tally_env/backend/jit.py | $(BIN)/python
 	find tally_env agents -name '*.nb[ic]' -delete
 	touch $@

@@ -9,9 +9,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import tally_agents
-from tally_agents.config import load_config
-from tally_agents.games import GAMES
-from tally_agents.ppo.learner import Learner
+from tally_agents.algorithms.ppo.learner import PPO
+from tally_agents.api.configs import game_of, load_config
+from tally_agents.training.trainer import Trainer
 from timing import main, one_core, rate
 
 # Stable-Baselines3's default network, with the same settings on both sides.
@@ -23,12 +23,13 @@ def ppo(game: str) -> dict[str, float]:
     one_core()
     torch.set_num_threads(1)
     policy = {"kind": "mlp", "layers": [64, 64], "activation": "tanh"}
-    ours = Learner(load_config({"game": game, "device": "cpu", "n_envs": ENVS, "policy": policy, "ppo": SETTINGS}))
-    envs = DummyVecEnv([lambda: gym.make(GAMES[game].env_id)] * ENVS)
+    config = load_config({"game": game, "device": "cpu", "n_envs": ENVS, "policy": policy, "ppo": SETTINGS})
+    ours = Trainer(config, game_of(config), PPO)
+    envs = DummyVecEnv([lambda: gym.make(ours.game.env_id)] * ENVS)
     stock = MaskablePPO("MlpPolicy", envs, **SETTINGS, seed=0, device="cpu")
     rollout = ENVS * SETTINGS["n_steps"]
     return {
-        "ours": rate(lambda: ours.iterate() and rollout),
+        "ours": rate(lambda: ours.update() and rollout),
         "stock": rate(lambda: stock.learn(rollout, reset_num_timesteps=False) and rollout),
     }
 

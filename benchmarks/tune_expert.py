@@ -2,24 +2,38 @@
 
 import numpy as np
 
-from tally_agents.evaluation.evaluate import validation_score
-from tally_agents.games import TENS
-from tally_agents.tens.heuristics import Expert
+from tally_agents.evaluation.scoring import validation_score
+from tally_agents.games.tens.game import Tens
+from tally_agents.games.tens.heuristics import Expert, ExpertWeights
 
-START = np.array([5, 3, 1, 1, 0.3, 10, 3, 0.5, 0.5, 0.3, 0, 0])
-SPREAD = np.array([5, 2, 0.3, 0.2, 0.3, 8, 2, 0.15, 0.4, 0.2, 1.5, 2])
+# Each weight's mean and standard deviation in the first generation.
+START = {
+    "out_now": (5, 5),
+    "out_now_per_card": (3, 2),
+    "caught_holding": (1, 0.3),
+    "out_points": (1, 0.2),
+    "later_out_points": (0.3, 0.3),
+    "out_next": (10, 8),
+    "out_next_per_card": (3, 2),
+    "best_gain": (0.5, 0.15),
+    "suit_promise": (0.5, 0.4),
+    "held": (0.3, 0.2),
+    "per_card": (0, 1.5),
+    "lone_card": (0, 2),
+}
 ROUNDS = {2: 6000, 4: 2000}  # by table size
 
 
 def margin(weights: np.ndarray, seed: int) -> float:
     """The mean margin over greedy, in points a round."""
-    agent = Expert(weights=weights)
-    scores = [validation_score(agent, TENS, {"num_players": n, "rounds": 1}, ROUNDS[n], seed).mean for n in ROUNDS]
+    agent = Expert(weights=ExpertWeights(*weights))
+    scores = [validation_score(agent, Tens(num_players=n, rounds=1), ROUNDS[n], seed).mean for n in ROUNDS]
     return float(np.mean(scores))
 
 
 if __name__ == "__main__":
-    rng, mean, spread = np.random.default_rng(0), START, SPREAD
+    rng = np.random.default_rng(0)
+    mean, spread = np.array([START[name] for name in ExpertWeights._fields], float).T
     for generation in range(12):
         candidates = rng.normal(mean, spread, (24, len(mean)))
         margins = np.array([margin(weights, 1000 + generation) for weights in candidates])

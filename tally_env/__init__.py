@@ -8,17 +8,23 @@ import pettingzoo
 
 if TYPE_CHECKING:
     from tally_env import fifteen, tens, tens_v0
-    from tally_env.sampling import sample_actions
+    from tally_env.core.sampling import sample_actions
 
 __all__ = ["fifteen", "sample_actions", "tens", "tens_v0"]
 __version__ = "0.1.0"
 
+# The table of games: each id's module, which has the single environment named here and a `make_vector`.
+_GAMES = {
+    "TallyFifteen-v0": ("tally_env.fifteen.env", "FifteenEnv"),
+    "Tens-v0": ("tally_env.tens.env", "TensEnv"),
+}
+
 # The environments check their own call order and input, so Gymnasium's wrappers would only cost time.
-for _id, _game, _class in (("TallyFifteen-v0", "fifteen", "FifteenEnv"), ("Tens-v0", "tens", "TensEnv")):
+for _id, (_module, _class) in _GAMES.items():
     gymnasium.register(
         _id,
-        entry_point=f"tally_env.{_game}.env:{_class}",
-        vector_entry_point=f"tally_env.{_game}.env:make_vector",
+        entry_point=f"{_module}:{_class}",
+        vector_entry_point=f"{_module}:make_vector",
         order_enforce=False,
         disable_env_checker=True,
     )
@@ -28,7 +34,7 @@ pettingzoo.register("aec", "Tens-v0", entry_point="tally_env.tens_v0:env")
 def __getattr__(name: str) -> Any:
     """Load the parts that need Numba on first use."""
     if name == "sample_actions":
-        from tally_env.sampling import sample_actions
+        from tally_env.core.sampling import sample_actions
 
         globals()[name] = sample_actions
         return sample_actions

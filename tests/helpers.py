@@ -66,3 +66,12 @@ def deck_starting(*cards, ids=52, packs=1):
 def cards(text):
     """Ids from names such as "Ac Td 7s"."""
     return ["cdhs".index(name[1]) * 13 + "A23456789TJQK".index(name[0]) for name in text.split()]
+
+
+def trainer(config, checkpoint=None):
+    """The state of a PPO run, outside any run folder."""
+    from tally_agents.algorithms.ppo.learner import PPO
+    from tally_agents.api.configs import game_of
+    from tally_agents.training.trainer import Trainer
+
+    return Trainer(config, game_of(config), PPO, checkpoint)

@@ -1,36 +1,62 @@
-"""The shape of the project: imports point one way, and the code in its docs runs."""
+"""The shape of the project: it starts quickly, its types catch mistakes, and the code in its docs runs."""
 
-import ast
 import re
+import subprocess
+import sys
 
 import pytest
 
 from helpers import ROOT, python
 
-UPPER = {"cli": 3, "__main__": 3, "__init__": 3, "web": 3, "sweep": 3, "evaluation": 2, "ppo": 2, "loading": 2}
-HEAVY = {"torch", "stable_baselines3", "sb3_contrib"}
 PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in path.read_text()]
+MISTAKES = """
+from tally_agents import evaluate
+from tally_agents.core.game import Game
+from tally_env.core.types import Records
+from tally_env.tens import rules
+from tally_env.tens.seat import SeatBatch
+
+def mistakes(games: Records[rules.Game], game: Game) -> None:
+    games[0].moves += 1
+    games[0].mvoes += 1  # wrong
+    games[0].moves += "one"  # wrong
+    game.engine("x")  # wrong
+    game.engine(1, nonsense=3)  # wrong
+    SeatBatch(1, num_players=3)
+    SeatBatch(1, num_player=3)  # wrong
+    print(evaluate("greedy").agents[0].mean)
+    print(evaluate("greedy").agents[0].maen)  # wrong
+"""
+# What each example must print, after 512 steps of training if it trains.
+EXAMPLES = {
+    "batch.py": r"\d{2},\d{3} games, mean score 146\d\n",
+    "custom_agent.py": r"SaveTheLowCards +1,4\d\d\.\d ± .* 0\n",
+    "plain_pytorch_ppo.py": r"\n +Agent +[\d,]{3,}\.\d ± .* 0\n",
+    "play_fifteen.py": r"Game over(.|\n)*Final score: 1\d\d0\n",
+    "play_tens.py": r"(\w+ scored -?\d+\n){3}Round 1 of 1 .* Game over",
+    "rllib_tens.py": r"margin a round: -\d+\.\d\n",
+    "stock_maskable_ppo.py": r"stock_model.zip +[\d,]{3,}\.\d ± .* 0\n",
+}
 
 
-def layer(parts):
-    return 0 if parts[0] != "tally_agents" else UPPER.get([*parts, "__init__"][1], 1)
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import tally_env, tally_agents", "numba torch PIL pydantic scipy matplotlib"),
+        ("import tally_agents.cli", "gymnasium numba torch pydantic scipy matplotlib"),
+        ("import tally_agents; tally_agents.evaluate('greedy', games=2)", "torch stable_baselines3 matplotlib"),
+    ],
+)
+def test_heavy_libraries_load_late(code, unwanted):
+    assert python("-c", f"{code}; import sys; print(set({unwanted.split()}) & set(sys.modules))").strip() == "set()"
 
 
-def test_imports_point_one_way():
-    paths = [(path, base) for base in (ROOT, ROOT / "agents") for path in base.glob("tally_*/**/*.py")]
-    assert len(paths) > 40
-    for path, base in paths:
-        parts = path.relative_to(base).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for name in [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]:
-                    assert layer(name.split(".")) <= layer(parts), f"{path} imports {name}"
-                    assert name.split(".")[0] not in HEAVY or parts[1] == "ppo", f"{path} imports {name}"
-
-
-def test_importing_is_light():
-    code = "import sys, tally_env, tally_agents; print({'numba', 'torch', 'PIL', 'pydantic'} & set(sys.modules))"
-    assert python("-c", code).strip() == "set()"
+def test_mypy_catches_wrong_fields_arguments_and_figures(tmp_path):
+    (tmp_path / "mistakes.py").write_text(MISTAKES)
+    command = [sys.executable, "-m", "mypy", tmp_path / "mistakes.py"]
+    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    wrong = {number for number, line in enumerate(MISTAKES.splitlines(), 1) if line.endswith("# wrong")}
+    assert set(map(int, re.findall(r"mistakes.py:(\d+): error", report.stdout))) == wrong
 
 
 def test_a_missing_extra_says_how_to_install_it(tally, monkeypatch):
@@ -43,11 +69,9 @@ def test_the_docs_give_the_observation_layout_of_tens():
     from tally_env.tens.observation import LAYOUT
 
     rows = re.findall(r"^\| (\d+)\D?(\d*) \| `(\w+)` \|.*\| (\d+) \|$", (ROOT / "docs" / "tens.md").read_text(), re.M)
-    start = 0
-    for (first, last, name, unit), (field, (entries, own_unit, _)) in zip(rows, LAYOUT.items(), strict=True):
-        assert (int(first), int(last or first), int(unit)) == (start, start + entries - 1, own_unit)
+    for (first, last, name, unit), (field, part) in zip(rows, LAYOUT.items(), strict=True):
+        assert (int(first), int(last or first), int(unit)) == (part.start, part.start + part.entries - 1, part.unit)
         assert name == field or (name, field) in [("hand", "ranks"), ("hand", "suits")]
-        start += entries
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
@@ -60,4 +84,4 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_the_examples_run(example, tmp_path):
     """An example that trains takes its number of steps as an argument."""
-    assert re.search(r"\d", python(example, 512, cwd=tmp_path))
+    assert re.search(EXAMPLES[example.name], python(example, 512, cwd=tmp_path))

@@ -6,19 +6,23 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from tally_env.batch import Batch, Frame, Info, first_fault
-from tally_env.cards import checked_decks
-from tally_env.checks import one_of, whole_number, whole_numbers
-from tally_env.fifteen import rules
-from tally_env.fifteen.groups import GROUPS, NUM_GROUPS, TARGET
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.backend.threads import over_rows
+from tally_env.core.batch import Batch, BatchOptions, Frame
+from tally_env.core.cards import checked_decks
+from tally_env.core.checks import one_of, whole_number, whole_numbers
+from tally_env.core.types import Array, Info, Records
+from tally_env.fifteen import rules, state
+from tally_env.fifteen.groups import GROUPS, NUM_GROUPS
 from tally_env.fifteen.observation import mask_shape, observation_size, write_mask, write_observation
+from tally_env.fifteen.rules import Game
 from tally_env.fifteen.spaces import SubsetSpace
-from tally_env.jit import Array, Record, inline_kernel, kernel
-from tally_env.threads import over_rows
+
+FINISHED = -2  # in place of a move's points
 
 
 @inline_kernel
-def show(game: Record, mode: int, observation: Array, mask: Array, board: Array) -> None:
+def _show(game: Game, mode: int, observation: Array, mask: Array, board: Array) -> None:
     write_observation(game, mode, observation)
     write_mask(game, mode, mask)
     for slot in range(len(board)):
@@ -26,15 +30,17 @@ def show(game: Record, mode: int, observation: Array, mask: Array, board: Array)
 
 
 @kernel
-def _show_rows(games: Array, observations: Array, masks: Array, boards: Array, scores: Array, mode: int) -> None:
+def _show_rows(
+    games: Records[Game], observations: Array, masks: Array, boards: Array, scores: Array, mode: int
+) -> None:
     for i in range(len(games)):
-        show(games[i], mode, observations[i], masks[i], boards[i])
+        _show(games[i], mode, observations[i], masks[i], boards[i])
         scores[i] = games[i].score
 
 
 @kernel
 def _play_rows(
-    games: Array,
+    games: Records[Game],
     actions: Array,
     rewards: Array,
     terminated: Array,
@@ -56,13 +62,23 @@ def _play_rows(
 
 
 @kernel
-def _deal_rows(games: Array) -> None:
+def _step_one(
+    games: Records[Game], action: int, kind: int, mode: int, observation: Array, mask: Array, board: Array
+) -> tuple[int, int, int]:
+    game = games[0]
+    points = rules.play(game, action, kind) if game.status == rules.LIVE else FINISHED
+    _show(game, mode, observation, mask, board)
+    return points, game.status, game.score
+
+
+@kernel
+def _deal_rows(games: Records[Game]) -> None:
     for i in range(len(games)):
         rules.deal(games[i])
 
 
 @kernel
-def lay_out_rows(games: Array) -> bool:
+def _lay_out_rows(games: Records[Game]) -> bool:
     """Start each game from its own deck, and say whether all the boards hold a 15."""
     playable = True
     for i in range(len(games)):
@@ -71,7 +87,7 @@ def lay_out_rows(games: Array) -> bool:
 
 
 @kernel
-def _first_illegal(games: Array, actions: Array, kind: int) -> int:
+def _first_illegal(games: Records[Game], actions: Array, kind: int) -> int:
     for i in range(len(games)):
         if games[i].status == rules.LIVE and not rules.is_legal(games[i], actions[i], kind):
             return i
@@ -87,6 +103,12 @@ def checked_variant(board_size: int, suits: int) -> tuple[int, int]:
     return board_size, suits
 
 
+class FifteenOptions(BatchOptions, total=False):
+    action_mode: str
+    board_size: int
+    suits: int
+
+
 class FifteenBatch(Batch):
     """Games of Tally Fifteen.
 
@@ -99,7 +121,7 @@ class FifteenBatch(Batch):
         num_threads: Threads to step a large batch with. Results do not depend on it.
     """
 
-    GAME = rules.GAME
+    GAME = Game.dtype()
 
     def __init__(
         self,
@@ -116,7 +138,7 @@ class FifteenBatch(Batch):
         self.mask_shape = mask_shape(self.mode, self.slots)
         self.mask_size = math.prod(self.mask_shape)
         super().__init__(num_envs, 4 * self.width + self.mask_size + 48, on_illegal, num_threads)
-        self.games["pack"], self.games["slots"] = 13 * self.suits, self.slots
+        self._games["pack"], self._games["slots"] = 13 * self.suits, self.slots
         self.observation_space = gym.spaces.Box(0, 1, (self.width,), np.float32)
         subsets = self.mode == rules.SUBSET
         self.action_space = SubsetSpace(self.slots) if subsets else gym.spaces.Discrete(self.mask_size)
@@ -124,24 +146,58 @@ class FifteenBatch(Batch):
     def step(self, actions: Any, autoreset: bool = False) -> Frame:
         self.require_started()
         n = self.num_envs
-        actions, kind = self.read_actions(actions, (n,))
+        actions, kind = self._read_actions(actions, (n,))
         if self.strict:
-            self.require_legal(actions, kind)
+            self._require_legal(actions, kind)
         reward, (terminated, truncated, illegal) = np.empty(n), np.empty((3, n), bool)
-        arrays = (self.games, actions, reward, terminated, truncated, illegal)
+        arrays = (self._games, actions, reward, terminated, truncated, illegal)
         over_rows(_play_rows, self.num_threads, arrays, kind, autoreset)
-        observations, info = self.observe(self.games)
+        observations, info = self._observe(self._games)
         return Frame(observations, reward, terminated, truncated, info | {"illegal": illegal})
 
-    def observe(self, games: Array) -> tuple[Array, Info]:
+    def step_one(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        """Step a batch of one game as Gymnasium does. It is quicker without the batch's axis."""
+        self.require_started()
+        kind = self.mode
+        if not (type(action) in (int, np.int64) and 0 <= action < self.mask_size and kind != rules.SUBSET):
+            (action,), kind = self._read_actions(action, ())
+        if self.strict:
+            self._require_legal(np.array([action]), kind)
+        observation = np.empty(self.width, np.float32)
+        mask, board = np.empty(self.mask_size, np.int8), np.empty(self.slots, np.int8)
+        points, status, score = _step_one(self._games, action, kind, self.mode, observation, mask, board)
+        if points == FINISHED:
+            raise gym.error.ResetNeeded("the game is over: call reset()")
+        if self.mode == rules.SUBSET:
+            mask = mask.reshape(self.mask_shape)
+        info = {"action_mask": mask, "board": board, "score": score, "illegal": points < 0}
+        reward = float(points) if points > 0 else 0.0
+        return observation, reward, status == rules.TERMINATED, status == rules.TRUNCATED, info
+
+    def clear_picks(self) -> None:
+        """Put back every picked card."""
+        self.require_started()
+        self._games["picked"] = 0
+
+    def set_positions(self, boards: Array, decks: Array) -> None:
+        """Start each row from a position, given as counts of the values 1 to 10."""
+        boards, decks = (whole_numbers("a position", counts, 17, (self.num_envs, 10)) for counts in (boards, decks))
+        if boards.sum(axis=1).max() > self.slots or decks.sum(axis=1).max() > 13 * self.suits:
+            raise ValueError(f"a position does not fit board_size {self.slots} with {self.suits} suits")
+        games = np.zeros_like(self._games)
+        games["pack"], games["slots"] = 13 * self.suits, self.slots
+        state.arrange(games, boards, decks)
+        self._games, self._started = games, True
+
+    def _observe(self, games: Array) -> tuple[Array, Info]:
         n = len(games)
-        observations, masks = self.empty(n, self.width, np.float32), self.empty(n, self.mask_size, np.int8)
+        observations, masks = self._empty(n, self.width, np.float32), self._empty(n, self.mask_size, np.int8)
         boards, scores = np.empty((n, self.slots), np.int8), np.empty(n, np.int64)
         over_rows(_show_rows, self.num_threads, (games, observations, masks, boards, scores), self.mode)
         masks = masks.reshape(n, *self.mask_shape)
         return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": np.zeros(n, bool)}
 
-    def read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
+    def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
         """Well-formed actions as one int each, and the way to read those ints."""
         table = (*shape, self.slots)
         if self.mode == rules.TAP:
@@ -151,12 +207,12 @@ class FifteenBatch(Batch):
             return subsets @ (1 << np.arange(self.slots)), rules.SUBSET
         return whole_numbers("action", actions, NUM_GROUPS, shape, table), rules.GROUP
 
-    def require_legal(self, actions: Array, kind: int) -> None:
+    def _require_legal(self, actions: Array, kind: int) -> None:
         """Raise a ValueError that explains the first illegal action, if there is one."""
-        row = _first_illegal(self.games, actions, kind)
+        row = _first_illegal(self._games, actions, kind)
         if row < 0:
             return
-        action, values = int(actions[row]), self.games["values"][row, : self.slots].tolist()
+        action, values = int(actions[row]), self._games["values"][row, : self.slots].tolist()
         chosen = [value for slot, value in enumerate(values) if action >> slot & 1]
         if kind == rules.GROUP:
             cards = "+".join(map(str, np.repeat(np.arange(1, 11), GROUPS[action])))
@@ -176,10 +232,10 @@ class FifteenBatch(Batch):
         on = np.take_along_axis(used, board.astype(np.int64), axis=1) > 0
         return np.stack([np.ones_like(on), on], axis=2).reshape(len(on), -1)
 
-    def scene(self, row: int) -> Any:
+    def _scene(self, row: int) -> Any:
         from tally_env.fifteen.render import scene
 
-        return scene(self.games[row])
+        return scene(Game.at(self._games, row))
 
     def _deal(self, games: Array, options: Info) -> None:
         if options.get("deck") is None:
@@ -187,42 +243,11 @@ class FifteenBatch(Batch):
             return
         games["deck"][:, : 13 * self.suits] = checked_decks(options["deck"], len(games), 13 * self.suits)
         games["number"] += 1
-        if not lay_out_rows(games):
+        if not _lay_out_rows(games):
             raise ValueError(f"the deck's opening board, its first {self.slots} cards, holds no set worth 15")
 
     def _fault(self, games: Array) -> str | None:
-        pack, cards, values = 13 * self.suits, games["cards"], games["values"]
-        deck, drawn, picked = games["deck"][:, :pack], games["drawn"][:, None], games["picked"][:, None]
-        if fault := first_fault(
-            ("it has another board_size or suits", (games["pack"] == pack) & (games["slots"] == self.slots)),
-            ("the deck is not the pack", np.sort(deck) == np.arange(pack)),
-            ("the number of cards drawn is out of range", (self.slots <= drawn) & (drawn <= pack)),
-            ("a slot holds no card of the pack", (cards >= -1) & (cards < pack)),
-            ("a card lies beyond the board", cards[:, self.slots :] == -1),
-        ):
-            return fault
-        ordered, waiting = np.sort(cards), np.arange(pack) >= drawn
-        place = np.take_along_axis(np.argsort(deck), np.maximum(cards, 0), axis=1)
-        on_board, in_deck = (
-            (array[:, :, None] == np.arange(1, 11)).sum(axis=1) for array in (values, rules.VALUE[deck] * waiting)
-        )
-        pick = (picked >> np.arange(rules.MAX_SLOTS)) & 1
-        movable = np.logical_or.reduce([(on_board >= group).all(axis=1) for group in GROUPS])
-        stalled, score = games["stalled"], games["score"]
-        status = np.select([~movable, stalled == rules.PATIENCE], [rules.TERMINATED, rules.TRUNCATED], rules.LIVE)
-        return first_fault(
-            ("a card is on the board twice", (ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)),
-            ("a card is both on the board and in the deck", (place < drawn) | (cards < 0)),
-            ("a slot is empty while the deck lasts", (cards[:, : self.slots] >= 0) | (drawn == pack)),
-            ("the values do not match the cards", values == np.where(cards < 0, 0, rules.VALUE[cards])),
-            ("the counts do not match the cards", (games["on_board"] == on_board) & (games["in_deck"] == in_deck)),
-            ("the pick is out of range", (picked >= 0) & (picked < (1 << self.slots if self.mode == rules.TAP else 1))),
-            ("the pick has an empty slot", pick <= (values > 0)),
-            ("the pick is worth 15 or more", (pick * values).sum(axis=1) < TARGET),
-            ("the count of idle steps is out of range", (stalled >= 0) & (stalled <= rules.PATIENCE)),
-            ("the score is out of range", (score >= 0) & (score < 10_000)),
-            ("the status does not match the board", games["status"] == status),
-        )
+        return state.fault(games, self.slots, self.suits, self.mode)
 
 
 def _depth(actions: Any) -> int:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tally_env.jit import Array, allocating_kernel, inline_kernel, kernel
+from tally_env.backend.jit import allocating_kernel, inline_kernel, kernel
+from tally_env.core.types import Array
 
 TARGET = 15
 BONUS = 300

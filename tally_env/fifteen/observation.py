@@ -4,19 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tally_env.checks import one_of
+from tally_env.backend.instructions import lowest_bit, unpack_bits
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.core.checks import one_of
+from tally_env.core.types import Array
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
-from tally_env.jit import Array, Record, inline_kernel, kernel, lowest_bit, unpack_bits
+from tally_env.fifteen.rules import Game
 
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
+PICK_SUMMARY = 11  # the last entries in tap mode: the picked cards of each value, then their sum
 COUNT_SCALE = np.array([1 / 4] * 9 + [1 / 16], np.float32)
 DECK_SCALE, SUM_SCALE = 1 / 64, 1 / 16
 
 
 def observation_size(mode: int, slots: int) -> int:
-    return SLOTS + (0, 10 * slots, 11 * slots + 11)[mode]
+    return SLOTS + (0, 10 * slots, 11 * slots + PICK_SUMMARY)[mode]
 
 
 def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
@@ -24,7 +28,7 @@ def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
 
 
 @inline_kernel
-def write_observation(game: Record, mode: int, out: Array) -> None:
+def write_observation(game: Game, mode: int, out: Array) -> None:
     for v in range(10):
         out[BOARD + v] = np.float32(game.on_board[v]) * COUNT_SCALE[v]
         out[DECK + v] = np.float32(game.in_deck[v]) * COUNT_SCALE[v]
@@ -34,7 +38,7 @@ def write_observation(game: Record, mode: int, out: Array) -> None:
 
 
 @kernel
-def _write_slots(game: Record, out: Array) -> None:
+def _write_slots(game: Game, out: Array) -> None:
     for i in range(SLOTS, len(out)):
         out[i] = 0
     picks = SLOTS + 10 * game.slots
@@ -49,7 +53,7 @@ def _write_slots(game: Record, out: Array) -> None:
 
 
 @inline_kernel
-def write_mask(game: Record, mode: int, out: Array) -> None:
+def write_mask(game: Game, mode: int, out: Array) -> None:
     """Fill a flattened mask. A finished game's is empty."""
     live = game.status == rules.LIVE
     if mode == rules.GROUP:
@@ -63,7 +67,7 @@ def write_mask(game: Record, mode: int, out: Array) -> None:
 
 
 @kernel
-def _write_slot_masks(game: Record, mode: int, live: bool, out: Array) -> None:
+def _write_slot_masks(game: Game, mode: int, live: bool, out: Array) -> None:
     out[:] = 0
     low, high = legal_groups(game.on_board) if mode == rules.SUBSET else (1, 0)  # tap mode has just row 0
     while live and low | high:

@@ -1,14 +1,13 @@
 """Lay a game of Tally Fifteen out for drawing."""
 
-from tally_env.drawing import Pile, Row, Scene
+from tally_env.core.drawing import Pile, Row, Scene
 from tally_env.fifteen import rules
-from tally_env.jit import Record
 
 
-def scene(game: Record) -> Scene:
-    cards, picked = game["cards"][: game["slots"]].tolist(), int(game["picked"])
-    title = f"Score {game['score']}   Deck {game['pack'] - game['drawn']}"
-    if game["status"] != rules.LIVE:
+def scene(game: rules.Game) -> Scene:
+    cards, picked = game.cards[: game.slots].tolist(), int(game.picked)
+    title = f"Score {game.score}   Deck {game.pack - game.drawn}"
+    if game.status != rules.LIVE:
         title += "   Game over"
     elif picked:
         title += f"   Sum {rules.worth(game, picked)}"

@@ -1,11 +1,15 @@
 """The rules of Tally Fifteen, as kernels on one game's record. A subset is an int whose bit i is slot i."""
 
+from typing import Annotated
+
 import numpy as np
 
-from tally_env import rng
-from tally_env.cards import RANK
+from tally_env.backend.instructions import equal_bits, lowest_bit, popcount
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.core import rng
+from tally_env.core.cards import RANK
+from tally_env.core.types import Array, Int8, Int32, Record
 from tally_env.fifteen.groups import AT_LEAST, BONUS, SIZES, TARGET, VALUES, legal_groups
-from tally_env.jit import Record, equal_bits, inline_kernel, kernel, lowest_bit, popcount
 
 VALUE = np.minimum(RANK, 10)
 MAX_SLOTS = 16
@@ -15,29 +19,24 @@ ACTION_MODES = ("group", "subset", "tap")
 GROUP, SUBSET, TAP = range(3)  # how to read an action
 ILLEGAL = -1  # in place of a move's points
 
-GAME = np.dtype(
-    [
-        ("stream", np.int64),
-        ("number", np.int64),  # games dealt from the stream
-        ("score", np.int32),
-        ("picked", np.int32),  # the subset tapped so far
-        ("cards", np.int8, MAX_SLOTS),  # id in each slot, -1 if empty
-        ("values", np.int8, MAX_SLOTS),  # value in each slot, 0 if empty
-        ("deck", np.int8, 52),  # the pack in dealing order, then zeros
-        ("on_board", np.int8, 10),  # cards of each value
-        ("in_deck", np.int8, 10),
-        ("pack", np.int8),  # cards in the pack
-        ("slots", np.int8),
-        ("drawn", np.int8),  # cards taken from the deck
-        ("stalled", np.int8),  # steps since a set was cleared
-        ("status", np.int8),
-    ],
-    align=True,
-)
+
+class Game(Record):
+    score: Int32
+    picked: Int32  # the subset tapped so far
+    cards: Annotated[Array, np.int8, MAX_SLOTS]  # id in each slot, -1 if empty
+    values: Annotated[Array, np.int8, MAX_SLOTS]  # value in each slot, 0 if empty
+    deck: Annotated[Array, np.int8, 52]  # the pack in dealing order, then zeros
+    on_board: Annotated[Array, np.int8, 10]  # cards of each value
+    in_deck: Annotated[Array, np.int8, 10]
+    pack: Int8  # cards in the pack
+    slots: Int8
+    drawn: Int8  # cards taken from the deck
+    stalled: Int8  # steps since a set was cleared
+    status: Int8
 
 
 @inline_kernel
-def draw_into(game: Record, slot: int, drawn: int) -> None:
+def draw_into(game: Game, slot: int, drawn: int) -> None:
     card = game.deck[np.uint8(drawn)]
     index = np.uint8(VALUE[np.uint8(card)] - 1)
     game.cards[slot], game.values[slot] = card, index + 1
@@ -46,13 +45,13 @@ def draw_into(game: Record, slot: int, drawn: int) -> None:
 
 
 @inline_kernel
-def can_move(game: Record) -> bool:
+def can_move(game: Game) -> bool:
     low, high = legal_groups(game.on_board)
     return (low | high) != 0
 
 
 @kernel
-def lay_out(game: Record) -> bool:
+def lay_out(game: Game) -> bool:
     """Start a game from the record's deck, and say whether its board holds a 15."""
     game.score = game.picked = game.stalled = 0
     game.status, suits = LIVE, game.pack // 13
@@ -67,7 +66,7 @@ def lay_out(game: Record) -> bool:
 
 
 @kernel
-def deal(game: Record) -> None:
+def deal(game: Game) -> None:
     """Start the stream's next game. An episode cannot end at its reset, so a board with no 15 is redealt."""
     key = rng.derive(game.stream, game.number)
     game.number += 1
@@ -83,7 +82,7 @@ def deal(game: Record) -> None:
 
 
 @inline_kernel
-def group_subset(game: Record, group: int) -> int:
+def group_subset(game: Game, group: int) -> int:
     """The lowest slots that make up a group; 0 if the board cannot give it."""
     subset, row = 0, np.uint8(group)
     for i in range(SIZES[row]):
@@ -95,7 +94,7 @@ def group_subset(game: Record, group: int) -> int:
 
 
 @kernel
-def worth(game: Record, subset: int) -> int:
+def worth(game: Game, subset: int) -> int:
     """The sum of a subset's values; -1 if it has an empty slot."""
     total = 0
     while subset:
@@ -108,7 +107,7 @@ def worth(game: Record, subset: int) -> int:
 
 
 @kernel
-def is_legal(game: Record, action: int, kind: int) -> bool:
+def is_legal(game: Game, action: int, kind: int) -> bool:
     if kind == GROUP:
         return group_subset(game, action) != 0
     if kind == SUBSET:
@@ -117,7 +116,7 @@ def is_legal(game: Record, action: int, kind: int) -> bool:
 
 
 @inline_kernel
-def clear(game: Record, subset: int) -> int:
+def clear(game: Game, subset: int) -> int:
     """Take a set worth 15 off the board, refill its gaps, and return the points."""
     size, drawn, pack = popcount(subset), np.int64(game.drawn), np.int64(game.pack)
     points = 10 * size * size + BONUS * ((drawn < pack) & (drawn + size >= pack))
@@ -129,7 +128,7 @@ def clear(game: Record, subset: int) -> int:
             draw_into(game, slot, place)
         else:
             game.cards[slot], game.values[slot] = -1, 0
-    game.drawn = min(drawn + size, pack)
+    game.drawn = int(min(drawn + size, pack))
     game.score += points
     game.picked = game.stalled = 0
     if not can_move(game):
@@ -138,7 +137,7 @@ def clear(game: Record, subset: int) -> int:
 
 
 @inline_kernel
-def play(game: Record, action: int, kind: int) -> int:
+def play(game: Game, action: int, kind: int) -> int:
     """Play a well-formed action in a live game, and return its points or ILLEGAL."""
     subset, points = 0, ILLEGAL
     if kind == GROUP:
@@ -157,7 +156,7 @@ def play(game: Record, action: int, kind: int) -> int:
 
 
 @kernel
-def picked_counts(game: Record) -> int:
+def picked_counts(game: Game) -> int:
     """The pick as one int, whose hex digit v counts the value v."""
     counts = 0
     for slot in range(MAX_SLOTS):
@@ -166,7 +165,7 @@ def picked_counts(game: Record) -> int:
 
 
 @kernel
-def useful_taps(game: Record) -> int:
+def useful_taps(game: Game) -> int:
     """The unpicked cards that can still complete 15; at a dead end, the picked cards, to put back."""
     counts = picked_counts(game)
     low, high = legal_groups(game.on_board)

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from tally_env.jit import Array
-from tally_env.sampling import sample_actions
+from tally_env.core.sampling import sample_actions
+from tally_env.core.types import Array
 
 
 class SubsetSpace(gym.spaces.MultiBinary):

@@ -1,33 +1,17 @@
 """Tens in PettingZoo's turn-based API."""
 
 import copy
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
 from pettingzoo import AECEnv
 
-from tally_env.batch import METADATA, RENDER_MODES, Info
-from tally_env.checks import one_of
-from tally_env.jit import Array, kernel
+from tally_env.core.batch import METADATA, RENDER_MODES
+from tally_env.core.checks import one_of
+from tally_env.core.types import Array, Info
 from tally_env.tens import rules
-from tally_env.tens.batch import TensBatch, play_for_rewards
-from tally_env.tens.observation import SIZE, write_mask, write_observation
-
-
-@kernel
-def _play(games: Array, action: int, reward: int, rewards: Array) -> tuple[bool, bool, int, int]:
-    """Returns whether the action was legal and whether it ended a round, then the mover and the phase."""
-    game = games[0]
-    before = game.round
-    legal = play_for_rewards(game, action, reward, rewards)
-    return legal, game.round != before or game.phase == rules.OVER, game.mover, game.phase
-
-
-@kernel
-def _observe(games: Array, seat: int, observation: Array, mask: Array) -> None:
-    write_observation(games[0], seat, observation)
-    write_mask(games[0], seat, mask)
+from tally_env.tens.batch import TableOptions, TensBatch
 
 
 class TensAECEnv(AECEnv):
@@ -39,7 +23,9 @@ class TensAECEnv(AECEnv):
     infos: dict[str, Info]
     _cumulative_rewards: dict[str, float]
 
-    def __init__(self, num_players: int = 4, rounds: int = 10, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, num_players: int = 4, rounds: int = 10, render_mode: str | None = None, **options: Unpack[TableOptions]
+    ) -> None:
         super().__init__()
         self.batch = batch = TensBatch(1, num_players, rounds, **options)
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
@@ -65,9 +51,7 @@ class TensAECEnv(AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        self.batch.require_started()
-        observation, mask = np.empty(SIZE, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
-        _observe(self.batch.games, self._seats[agent], observation, mask)
+        observation, mask = self.batch.observe_one(self._seats[agent])
         return {"observation": observation, "action_mask": mask}
 
     def step(self, action: Any) -> None:
@@ -77,9 +61,7 @@ class TensAECEnv(AECEnv):
         if self.terminations[agent]:
             self._was_dead_step(action)
             return
-        if batch.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
-            (action,) = batch.read_actions(action, ())
-        legal, ended, mover, phase = _play(batch.games, action, batch.reward, self._payout)
+        legal, ended, mover, phase = batch.play_one(action, self._payout)
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict(zip(self.agents, self._payout.tolist(), strict=True))
         self.agent_selection = self.possible_agents[mover]
@@ -111,20 +93,18 @@ class TensAECEnv(AECEnv):
         """There is nothing to release."""
 
     def _take_seats(self) -> None:
-        game = self.batch.games[0]
+        game = rules.Game.at(self.batch.games, 0)
         self.agents = list(self.possible_agents)
-        self.agent_selection = self.agents[game["mover"]]
+        self.agent_selection = self.agents[game.mover]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, bool(game["phase"] == rules.OVER))
+        self.terminations = dict.fromkeys(self.agents, bool(game.phase == rules.OVER))
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {
             agent: self._info(seat, self.batch.selections(0, seat), False) for agent, seat in self._seats.items()
         }
 
     def _info(self, seat: int, selections: list[list[int]], illegal: bool) -> Info:
-        games = self.batch.games
-        hand = games["hands"][0, seat, : games["sizes"][0, seat]].tolist()
-        scores = games["totals"][0, : self.batch.players].astype(np.int64)
+        hand, scores = self.batch.hand(0, seat), self.batch.totals(0)
         return {"hand": hand, "scores": scores, "selections": selections, "illegal": illegal}

@@ -5,20 +5,23 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from tally_env.batch import Batch, Frame, Info
-from tally_env.cards import RANK, checked_decks
-from tally_env.checks import one_of, whole_number, whole_numbers
-from tally_env.jit import Array, Record, inline_kernel, kernel, scratch
+from tally_env.backend.instructions import scratch
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.backend.threads import over_rows
+from tally_env.core.batch import Batch, BatchOptions, Frame
+from tally_env.core.cards import RANK, checked_decks
+from tally_env.core.checks import one_of, whole_number, whole_numbers
+from tally_env.core.types import Array, Info, Records
 from tally_env.tens import rules, state
 from tally_env.tens.observation import HIGH, LOW, SIZE, write_mask, write_observation
+from tally_env.tens.rules import Game
 from tally_env.tens.scoring import HAND, split
-from tally_env.threads import over_rows
 
 MOVER = -1  # in place of a seat: whoever is to move
 
 
 @inline_kernel
-def show(game: Record, seat: int, observation: Array, mask: Array, hand: Array, scores: Array) -> None:
+def _show(game: Game, seat: int, observation: Array, mask: Array, hand: Array, scores: Array) -> None:
     write_observation(game, seat, observation)
     write_mask(game, seat, mask)
     for slot in range(HAND):
@@ -28,7 +31,7 @@ def show(game: Record, seat: int, observation: Array, mask: Array, hand: Array, 
 
 
 @inline_kernel
-def play_for_rewards(game: Record, action: int, reward: int, rewards: Array) -> bool:
+def _play_for_rewards(game: Game, action: int, reward: int, rewards: Array) -> bool:
     """Play an action, write every seat's reward, and say whether the action was legal."""
     before, totals = game.round, scratch(8)
     for seat in range(rules.MAX_SEATS):
@@ -42,39 +45,61 @@ def play_for_rewards(game: Record, action: int, reward: int, rewards: Array) -> 
 
 
 @kernel
-def _show_rows(games: Array, observations: Array, masks: Array, hands: Array, scores: Array, seat: int) -> None:
+def _show_rows(games: Records[Game], observations: Array, masks: Array, hands: Array, scores: Array, seat: int) -> None:
     for i in range(len(games)):
-        show(games[i], games[i].mover if seat == MOVER else seat, observations[i], masks[i], hands[i], scores[i])
+        _show(games[i], games[i].mover if seat == MOVER else seat, observations[i], masks[i], hands[i], scores[i])
 
 
 @kernel
-def _play_rows(games: Array, actions: Array, rewards: Array, illegal: Array, reward: int, autoreset: bool) -> None:
+def _play_rows(
+    games: Records[Game], actions: Array, rewards: Array, illegal: Array, reward: int, autoreset: bool
+) -> None:
     for i in range(len(games)):
         if games[i].phase != rules.OVER:
-            illegal[i] = not play_for_rewards(games[i], actions[i], reward, rewards[i])
+            illegal[i] = not _play_for_rewards(games[i], actions[i], reward, rewards[i])
         elif autoreset:
             rules.deal(games[i])
 
 
 @kernel
-def _deal_rows(games: Array) -> None:
+def _play_one(games: Records[Game], action: int, reward: int, rewards: Array) -> tuple[bool, bool, int, int]:
+    game = games[0]
+    before = game.round
+    legal = _play_for_rewards(game, action, reward, rewards)
+    return legal, game.round != before or game.phase == rules.OVER, game.mover, game.phase
+
+
+@kernel
+def _observe_one(games: Records[Game], seat: int, observation: Array, mask: Array) -> None:
+    write_observation(games[0], seat, observation)
+    write_mask(games[0], seat, mask)
+
+
+@kernel
+def _deal_rows(games: Records[Game]) -> None:
     for i in range(len(games)):
         rules.deal(games[i])
 
 
 @kernel
-def _start_rows(games: Array, decks: Array) -> None:
+def _start_rows(games: Records[Game], decks: Array) -> None:
     for i in range(len(games)):
         rules.start_round(games[i], decks[i])
 
 
 @kernel
-def _first_illegal(games: Array, actions: Array) -> int:
+def _first_illegal(games: Records[Game], actions: Array) -> int:
     for i in range(len(games)):
-        game, action = games[i], actions[i]
-        if (game.owed and action != rules.PASS) or (game.phase != rules.OVER and not rules.is_legal(game, action)):
+        if games[i].phase != rules.OVER and not rules.is_legal(games[i], actions[i]):
             return i
     return -1
+
+
+class TableOptions(BatchOptions, total=False):
+    max_turns: int
+    stack_bonuses: bool
+    reward: str
+    render_view: int | str
 
 
 class TensBatch(Batch):
@@ -95,8 +120,8 @@ class TensBatch(Batch):
         render_view: Whose hand renders show: `mover`, a seat's number, or `all`.
     """
 
-    GAME = rules.GAME
-    viewer = MOVER
+    GAME = state.State.dtype()
+    _viewer = MOVER
 
     def __init__(
         self,
@@ -114,48 +139,79 @@ class TensBatch(Batch):
         self.reward = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
         self.render_view = one_of("render_view", render_view, ("mover", "all", *range(self.players)))
         super().__init__(num_envs, 4 * SIZE + rules.NUM_ACTIONS + 160, on_illegal, num_threads)
-        self.games["players"] = self.players
-        self.games["rounds"] = whole_number("rounds", rounds, 1, rules.MAX_ROUNDS)
-        self.games["max_turns"] = whole_number("max_turns", max_turns, 1, rules.MAX_TURNS)
-        self.games["stack_bonuses"] = one_of("stack_bonuses", stack_bonuses, (False, True))
+        self._games["players"] = self.players
+        self._games["rounds"] = whole_number("rounds", rounds, 1, rules.MAX_ROUNDS)
+        self._games["max_turns"] = whole_number("max_turns", max_turns, 1, rules.MAX_TURNS)
+        self._games["stack_bonuses"] = one_of("stack_bonuses", stack_bonuses, (False, True))
         self.observation_space = gym.spaces.Box(LOW, HIGH, dtype=np.float32)
         self.action_space = gym.spaces.Discrete(rules.NUM_ACTIONS)
 
     def step(self, actions: Any, autoreset: bool = False) -> Frame:
-        actions, n = self.read_actions(actions, (self.num_envs,)), self.num_envs
+        actions, n = self._read_actions(actions, (self.num_envs,)), self.num_envs
         rewards, illegal = np.zeros((n, self.players)), np.zeros(n, bool)
-        over_rows(_play_rows, self.num_threads, (self.games, actions, rewards, illegal), self.reward, autoreset)
-        observations, info = self.observe(self.games)
+        over_rows(_play_rows, self.num_threads, (self._games, actions, rewards, illegal), self.reward, autoreset)
+        observations, info = self._observe(self._games)
         return Frame(
-            observations, rewards, self.games["phase"] == rules.OVER, np.zeros(n, bool), info | {"illegal": illegal}
+            observations, rewards, self._games["phase"] == rules.OVER, np.zeros(n, bool), info | {"illegal": illegal}
         )
 
     def observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
-        n, seat = len(games), self.viewer if seat is None else seat
-        observations, masks = self.empty(n, SIZE, np.float32), self.empty(n, rules.NUM_ACTIONS, np.int8)
+        """Observations and info for some of this batch's states, as one seat sees them: by default the mover."""
+        return self._observe(games, seat)
+
+    def play_one(self, action: Any, rewards: Array) -> tuple[bool, bool, int, int]:
+        """Play in a batch of one game, which is quicker without the batch's axis, and write each seat's reward.
+
+        Returns whether the action was legal and whether it ended a round, then the new mover and phase.
+        """
+        if self.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
+            (action,) = self._read_actions(action, ())
+        return _play_one(self._games, action, self.reward, rewards)
+
+    def observe_one(self, seat: int) -> tuple[Array, Array]:
+        """A seat's observation and mask, in a batch of one game."""
+        self.require_started()
+        observation, mask = np.empty(SIZE, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
+        _observe_one(self._games, seat, observation, mask)
+        return observation, mask
+
+    def _observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
+        n, seat = len(games), self._viewer if seat is None else seat
+        observations, masks = self._empty(n, SIZE, np.float32), self._empty(n, rules.NUM_ACTIONS, np.int8)
         hands, scores = np.empty((n, HAND), np.int8), np.empty((n, self.players), np.int64)
         over_rows(_show_rows, self.num_threads, (games, observations, masks, hands, scores), seat)
         info = {"action_mask": masks, "hand": hands, "scores": scores, "illegal": np.zeros(n, bool)}
         return observations, info | ({"seat": games["mover"].astype(np.int64)} if seat == MOVER else {})
 
-    def read_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
+    def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
         """Well-formed actions, one a row. A strict batch also requires them to be legal."""
         self.require_started()
         actions = whole_numbers("action", actions, rules.NUM_ACTIONS, shape)
-        if self.strict and (row := _first_illegal(self.games, actions)) >= 0:
-            reason = why_illegal(self.games[row], int(actions[row]))
+        if self.strict and (row := self._first_illegal(actions)) >= 0:
+            reason = why_illegal(Game.at(self._games, row), int(actions[row]))
             raise ValueError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
         return actions
 
+    def _first_illegal(self, actions: Array) -> int:
+        """The first row whose action is illegal, or -1."""
+        return _first_illegal(self._games, actions)
+
+    def hand(self, row: int, seat: int) -> list[int]:
+        return self._games["hands"][row, seat, : self._games["sizes"][row, seat]].tolist()
+
+    def totals(self, row: int) -> Array:
+        """Each seat's score over the finished rounds."""
+        return self._games["totals"][row, : self.players].astype(np.int64)
+
     def selections(self, row: int, seat: int) -> list[list[int]]:
         """The card ids of each selection in a seat's latest lay."""
-        cards, game = self.games["last_lay"][row, seat], self.games[row]
-        return [list(selection.cards) for selection in split(cards[cards >= 0], game["stack_bonuses"])]
+        cards, stacked = self._games["last_lay"][row, seat], self._games["stack_bonuses"][row]
+        return [list(selection.cards) for selection in split(cards[cards >= 0], stacked)]
 
-    def scene(self, row: int) -> Any:
+    def _scene(self, row: int) -> Any:
         from tally_env.tens.render import scene
 
-        return scene(self.games[row], self.render_view)
+        return scene(Game.at(self._games, row), self.render_view)
 
     def _deal(self, games: Array, options: Info) -> None:
         _deal_rows(games)
@@ -167,17 +223,17 @@ class TensBatch(Batch):
             _start_rows(games, decks.astype(np.int32, order="C"))
 
     def _fault(self, games: Array) -> str | None:
-        return state.fault(games, self.games)
+        return state.fault(games, self._games)
 
 
-def why_illegal(game: Record, action: int) -> str:
-    hand = game["hands"][game["mover"]]
+def why_illegal(game: Game, action: int) -> str:
+    hand = game.hands[game.mover]
     size = int((hand >= 0).sum())
-    if game["phase"] == rules.OVER:
+    if game.phase == rules.OVER:
         return "the others have ended the game, so only a pass is left"
-    if game["phase"] == rules.EXCHANGING and action < rules.EXCHANGE:
+    if game.phase == rules.EXCHANGING and action < rules.EXCHANGE:
         return f"{action} is a lay, and it is time to exchange or keep"
-    if game["phase"] == rules.LAYING and action >= rules.EXCHANGE:
+    if game.phase == rules.LAYING and action >= rules.EXCHANGE:
         return f"{action} is an exchange or a keep, and it is time to lay or pass"
     if action >= 2**size:
         return f"{action} uses a slot beyond the hand's {size} card(s)"

@@ -1,27 +1,30 @@
 """`Tens-v0` in Gymnasium: one learner at a table of opponents."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 import gymnasium as gym
 
-from tally_env.batch import Info
-from tally_env.checks import whole_numbers
-from tally_env.jit import Array
-from tally_env.single import SingleEnv
+from tally_env.adapters.single import SingleEnv
+from tally_env.adapters.vector import BatchVectorEnv
+from tally_env.core.checks import whole_numbers
+from tally_env.core.types import Array, Info
 from tally_env.tens import rules
-from tally_env.tens.learner import LearnerBatch
-from tally_env.vector import BatchVectorEnv
+from tally_env.tens.seat import Opponent, SeatBatch, SeatOptions
 
 
-class TensEnv(SingleEnv[LearnerBatch]):
-    """One game of Tens from seat 0. It takes `LearnerBatch`'s options."""
+class TensOptions(SeatOptions, total=False):
+    opponents: Opponent | Sequence[Opponent]
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(LearnerBatch(1, **options), render_mode)
+
+class TensEnv(SingleEnv[SeatBatch]):
+    """One game of Tens from seat 0. It takes `SeatBatch`'s options."""
+
+    def __init__(self, render_mode: str | None = None, **options: Unpack[TensOptions]) -> None:
+        super().__init__(SeatBatch(1, **options), render_mode)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        game = self.batch.games[0]
-        if game["phase"] == rules.OVER and not game["owed"]:
+        if self.batch.is_finished(0):
             raise gym.error.ResetNeeded("the game is over: call reset()")
         frame = self.batch.step(whole_numbers("action", action, rules.NUM_ACTIONS, ()))
         if self.render_mode == "human":
@@ -34,6 +37,6 @@ class TensEnv(SingleEnv[LearnerBatch]):
         return own | {"hand": own["hand"][own["hand"] >= 0].tolist(), "selections": self.batch.selections(0, 0)}
 
 
-def make_vector(num_envs: int = 1, render_mode: str | None = None, **options: Any) -> BatchVectorEnv:
+def make_vector(num_envs: int = 1, render_mode: str | None = None, **options: Unpack[TensOptions]) -> BatchVectorEnv:
     """What `gym.make_vec("Tens-v0")` calls."""
-    return BatchVectorEnv(LearnerBatch(num_envs, **options), render_mode)
+    return BatchVectorEnv(SeatBatch(num_envs, **options), render_mode)

@@ -1,55 +1,72 @@
 """What one seat sees of Tens: the observation, its decoder, and the mask."""
 
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tally_env.cards import RANK, SUIT
-from tally_env.jit import Array, Record, inline_kernel, kernel, scratch, unpack_bits
+from tally_env.backend.instructions import scratch, unpack_bits
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.core.cards import RANK, SUIT
+from tally_env.core.types import Array
 from tally_env.tens import rules
-from tally_env.tens.rules import MAX_SEATS
+from tally_env.tens.rules import MAX_SEATS, Game
 from tally_env.tens.scoring import HAND, subset_totals
 
-_TURNS, _TOTAL = rules.MAX_TURNS, 800 * rules.MAX_ROUNDS
-# name: entries, the unit that an entry counts in, and the largest count. Units are powers of two, so decoding is exact.
-LAYOUT = {
-    "ranks": (HAND, 16, 13),
-    "suits": (4 * HAND, 1, 1),
-    "laid": (52, 2, 2),
-    "discards": (52, 2, 2),
-    "recycled": (52, 2, 2),
-    "sizes": (MAX_SEATS, 8, HAND),
-    "points": (MAX_SEATS, 128, 800),
-    "totals": (MAX_SEATS, 1024, _TOTAL),
-    "exchanged": (MAX_SEATS, 1, 1),
-    "exchanges": (MAX_SEATS, 16, _TURNS),
-    "streaks": (MAX_SEATS, 16, _TURNS),
-    "players": (1, 8, MAX_SEATS),
-    "mover": (1, 8, MAX_SEATS),
-    "opener": (1, 8, MAX_SEATS),
-    "phase": (1, 1, rules.OVER),
-    "round": (1, 16, rules.MAX_ROUNDS),
-    "rounds": (1, 16, rules.MAX_ROUNDS),
-    "turn": (1, 64, _TURNS),
-    "max_turns": (1, 64, _TURNS),
-    "stock_size": (1, 64, rules.MAX_STOCK),
-    "pile_size": (1, 64, rules.MAX_STOCK),
-    "reshuffles": (1, 8, _TURNS),
-    "stack_bonuses": (1, 1, 1),
-}
-_ENTRIES, _UNITS, _LARGEST = zip(*LAYOUT.values(), strict=True)
-*_STARTS, SIZE = accumulate(_ENTRIES, initial=0)
-RANKS, SUITS, LAID, DISCARDS, RECYCLED, SIZES, POINTS, TOTALS, EXCHANGED, EXCHANGES, STREAKS = _STARTS[:11]
-PLAYERS, MOVER, OPENER, PHASE, ROUND, ROUNDS, TURN, TURNS, STOCK, PILE, RESHUFFLES, STACK = _STARTS[11:]
-UNITS = np.repeat(_UNITS, _ENTRIES).astype(np.float32)
+
+class Part(NamedTuple):
+    """A stretch of the observation. Each entry is a count divided by `unit`, a power of two, so decoding is exact."""
+
+    start: int
+    entries: int
+    unit: int
+    smallest: int
+    largest: int
+
+
+LAYOUT: dict[str, Part] = {}
+
+
+def _part(name: str, entries: int = 1, *, unit: int = 1, smallest: int = 0, largest: int = 1) -> int:
+    """Add the next part to the layout, and return the index where it starts."""
+    LAYOUT[name] = Part(sum(part.entries for part in LAYOUT.values()), entries, unit, smallest, largest)
+    return LAYOUT[name].start
+
+
+_MAX_TOTAL = rules.MAX_POINTS * rules.MAX_ROUNDS
+RANKS = _part("ranks", HAND, unit=16, largest=13)
+SUITS = _part("suits", 4 * HAND)
+LAID = _part("laid", 52, unit=2, largest=2)
+DISCARDS = _part("discards", 52, unit=2, largest=2)
+RECYCLED = _part("recycled", 52, unit=2, largest=2)
+SIZES = _part("sizes", MAX_SEATS, unit=8, largest=HAND)
+POINTS = _part("points", MAX_SEATS, unit=128, largest=rules.MAX_POINTS)
+TOTALS = _part("totals", MAX_SEATS, unit=1024, smallest=-_MAX_TOTAL, largest=_MAX_TOTAL)
+EXCHANGED = _part("exchanged", MAX_SEATS)
+EXCHANGES = _part("exchanges", MAX_SEATS, unit=16, largest=rules.MAX_TURNS)
+STREAKS = _part("streaks", MAX_SEATS, unit=16, largest=rules.MAX_TURNS)
+PLAYERS = _part("players", unit=8, largest=MAX_SEATS)
+MOVER = _part("mover", unit=8, largest=MAX_SEATS)
+OPENER = _part("opener", unit=8, largest=MAX_SEATS)
+PHASE = _part("phase", largest=rules.OVER)
+ROUND = _part("round", unit=16, largest=rules.MAX_ROUNDS)
+ROUNDS = _part("rounds", unit=16, largest=rules.MAX_ROUNDS)
+TURN = _part("turn", unit=64, largest=rules.MAX_TURNS)
+TURNS = _part("max_turns", unit=64, largest=rules.MAX_TURNS)
+STOCK = _part("stock_size", unit=64, largest=rules.MAX_STOCK)
+PILE = _part("pile_size", unit=64, largest=rules.MAX_STOCK)
+RESHUFFLES = _part("reshuffles", unit=8, largest=rules.MAX_TURNS)
+STACK = _part("stack_bonuses")
+
+_BY_ENTRY = [part for part in LAYOUT.values() for _ in range(part.entries)]
+SIZE = len(_BY_ENTRY)
+UNITS = np.array([part.unit for part in _BY_ENTRY], np.float32)
 SCALES = 1 / UNITS
-HIGH = np.repeat(_LARGEST, _ENTRIES).astype(np.float32) * SCALES
-LOW = np.where(np.repeat(list(LAYOUT), _ENTRIES) == "totals", -HIGH, 0)
+LOW = np.array([part.smallest for part in _BY_ENTRY], np.float32) * SCALES
+HIGH = np.array([part.largest for part in _BY_ENTRY], np.float32) * SCALES
 
 
 @inline_kernel
-def write_observation(game: Record, seat: int, out: Array) -> None:
+def write_observation(game: Game, seat: int, out: Array) -> None:
     players = game.players
     out[:] = 0
     for slot in range(game.sizes[seat]):
@@ -81,13 +98,13 @@ def write_observation(game: Record, seat: int, out: Array) -> None:
 
 
 @inline_kernel
-def write_mask(game: Record, seat: int, out: Array) -> None:
+def write_mask(game: Game, seat: int, out: Array) -> None:
     """The seat's legal actions: none unless it is the mover."""
     out[:] = 0
     size, hand = game.sizes[seat], game.hands[seat]
     if seat != game.mover or game.phase == rules.OVER:
-        out[rules.PASS] = game.owed
-    elif game.phase == rules.EXCHANGING:
+        return
+    if game.phase == rules.EXCHANGING:
         out[rules.EXCHANGE : rules.EXCHANGE + size] = 1
         out[rules.KEEP] = 1
     else:
@@ -138,10 +155,16 @@ def checked(observations: Any) -> Array:
 
 
 @kernel
+def read_count(observation: Array, index: int) -> int:
+    """The whole number that an entry stands for."""
+    return int(observation[index] * UNITS[index] + 0.5)
+
+
+@kernel
 def read_hand(observation: Array, hand: Array) -> int:
     """Fill in the observer's ids, and return how many there are. Any input gives ids from 0 to 51."""
     for slot in range(HAND):
-        rank = int(observation[RANKS + slot] * UNITS[RANKS] + 0.5)
+        rank = read_count(observation, RANKS + slot)
         if not 1 <= rank <= 13:
             return slot
         hand[slot] = rank - 1
@@ -155,8 +178,8 @@ def decode(observation: Any) -> View:
     """Turn an observation, or a batch of them, back into whole numbers."""
     counts = np.rint(checked(observation) * UNITS).astype(np.int64)
     parts = {
-        name: counts[..., start : start + entries] if entries > 1 else counts[..., start]
-        for name, start, entries in zip(LAYOUT, _STARTS, _ENTRIES, strict=True)
+        name: counts[..., part.start : part.start + part.entries] if part.entries > 1 else counts[..., part.start]
+        for name, part in LAYOUT.items()
     }
     suits = parts.pop("suits").reshape(*counts.shape[:-1], HAND, 4).argmax(axis=-1)
     return View(hand=13 * suits + parts.pop("ranks") - 1, **parts)

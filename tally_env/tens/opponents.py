@@ -1,10 +1,13 @@
 """The built-in opponents. They are part of `Tens-v0`, so a change to how they play needs a new id."""
 
-from tally_env import rng
-from tally_env.cards import RANK
-from tally_env.jit import Array, Record, kernel, scratch
+from tally_env.backend.instructions import scratch
+from tally_env.backend.jit import kernel
+from tally_env.core import rng
+from tally_env.core.cards import RANK
+from tally_env.core.types import Array
 from tally_env.tens import rules
 from tally_env.tens.observation import DISCARDS, LAID, PLAYERS, UNITS
+from tally_env.tens.rules import Game
 from tally_env.tens.scoring import PENALTY, lay_scores, subset_totals, total
 
 BUILT_IN = ("random", "greedy")
@@ -12,7 +15,7 @@ RANDOM, GREEDY = range(2)  # any larger number stands for a player outside the k
 
 
 @kernel
-def unseen_in_game(game: Record, unseen: Array) -> None:
+def unseen_in_game(game: Game, unseen: Array) -> None:
     """The copies of each card that the mover could still draw, for all it knows."""
     seat, copies = game.mover, rules.packs(game.players)
     for card in range(52):
@@ -73,7 +76,7 @@ def greedy_exchange(hand: Array, size: int, unseen: Array) -> int:
 
 
 @kernel
-def greedy_action(game: Record) -> int:
+def greedy_action(game: Game) -> int:
     hand, size = game.hands[game.mover], game.sizes[game.mover]
     if game.phase == rules.LAYING:
         return greedy_lay(hand, size, game.stack_bonuses)
@@ -83,7 +86,7 @@ def greedy_action(game: Record) -> int:
 
 
 @kernel
-def random_action(game: Record) -> int:
+def random_action(game: Game) -> int:
     """Uniform over the legal actions, by rejection."""
     size, key = game.sizes[game.mover], rng.derive(game.key, -2 - game.moves)
     if game.phase == rules.EXCHANGING:

@@ -1,11 +1,16 @@
 """The rules of Tens, as kernels on one game's record."""
 
+from itertools import pairwise
+from typing import Annotated
+
 import numpy as np
 
-from tally_env import rng
-from tally_env.cards import RANK
-from tally_env.jit import Array, Record, kernel, popcount, scratch
-from tally_env.tens.scoring import HAND, PENALTY, lay_score, total
+from tally_env.backend.instructions import popcount, scratch
+from tally_env.backend.jit import kernel
+from tally_env.core import rng
+from tally_env.core.cards import RANK
+from tally_env.core.types import Array, Bool, Int8, Int16, Int32, Int64, Record
+from tally_env.tens.scoring import HAND, PENALTY, Selection, lay_score, split, total
 
 MAX_SEATS, MAX_ROUNDS, MAX_TURNS = 8, 100, 250
 PASS, EXCHANGE, KEEP, NUM_ACTIONS = 0, 1024, 1034, 1035  # EXCHANGE + i exchanges slot i
@@ -13,45 +18,39 @@ LAYING, EXCHANGING, OVER = range(3)
 REWARDS = ("score", "margin", "win")
 SCORE, MARGIN, WIN = range(3)
 MAX_STOCK = 54
+MAX_POINTS = 800  # no seat can lay more in a round
 
-GAME = np.dtype(
-    [
-        ("stream", np.int64),
-        ("number", np.int64),  # games dealt from the stream
-        ("key", np.int64),  # this game's
-        ("moves", np.int32),  # decisions so far
-        ("totals", np.int32, MAX_SEATS),  # of finished rounds
-        ("points", np.int16, MAX_SEATS),  # laid in this round
-        ("turn", np.int16),  # turns finished in this round, by all the seats together
-        ("max_turns", np.int16),
-        ("reshuffles", np.int16),
-        ("exchanges", np.int16, MAX_SEATS),  # in this round
-        ("streak", np.int16, MAX_SEATS),  # exchanges since the seat last laid
-        ("players", np.int8),
-        ("rounds", np.int8),
-        ("stack_bonuses", np.bool_),
-        ("round", np.int8),  # from 0
-        ("opener", np.int8),
-        ("mover", np.int8),
-        ("phase", np.int8),
-        ("owed", np.bool_),  # a lone learner has yet to be told that the game is over
-        ("stock_size", np.int8),
-        ("pile_size", np.int8),
-        ("sizes", np.int8, MAX_SEATS),
-        ("exchanged", np.int8, MAX_SEATS),  # 1 if it did on the seat's last turn
-        ("hands", np.int8, (MAX_SEATS, HAND)),  # ascending ids, then -1
-        ("laid", np.int8, 52),  # copies of each card on the table
-        ("stock", np.int8, MAX_STOCK),  # drawn from the end
-        ("pile", np.int8, MAX_STOCK),  # the discards since the last reshuffle
-        ("pile_owners", np.int8, MAX_STOCK),
-        ("recycled", np.int8, (MAX_SEATS, 52)),  # each seat's discards that were shuffled back and not seen since
-        ("table", np.int8, (MAX_SEATS, HAND)),  # each seat's laid cards, in the order laid
-        ("lay_starts", np.int16, MAX_SEATS),  # bit i: a lay starts at table[seat, i]
-        ("last_lay", np.int8, (MAX_SEATS, HAND)),  # each seat's latest, in any round; padded with -1
-        ("paid", np.float64),  # the rewards that a lone learner has had
-    ],
-    align=True,
-)
+
+class Game(Record):
+    key: Int64  # of this game's random numbers
+    moves: Int32  # decisions so far
+    totals: Annotated[Array, np.int32, MAX_SEATS]  # of finished rounds
+    points: Annotated[Array, np.int16, MAX_SEATS]  # laid in this round
+    turn: Int16  # turns finished in this round, by all the seats together
+    max_turns: Int16
+    reshuffles: Int16
+    exchanges: Annotated[Array, np.int16, MAX_SEATS]  # in this round
+    streak: Annotated[Array, np.int16, MAX_SEATS]  # exchanges since the seat last laid
+    players: Int8
+    rounds: Int8
+    stack_bonuses: Bool
+    round: Int8  # from 0
+    opener: Int8
+    mover: Int8
+    phase: Int8
+    stock_size: Int8
+    pile_size: Int8
+    sizes: Annotated[Array, np.int8, MAX_SEATS]
+    exchanged: Annotated[Array, np.int8, MAX_SEATS]  # 1 if it did on the seat's last turn
+    hands: Annotated[Array, np.int8, (MAX_SEATS, HAND)]  # ascending ids, then -1
+    laid: Annotated[Array, np.int8, 52]  # copies of each card on the table
+    stock: Annotated[Array, np.int8, MAX_STOCK]  # drawn from the end
+    pile: Annotated[Array, np.int8, MAX_STOCK]  # the discards since the last reshuffle
+    pile_owners: Annotated[Array, np.int8, MAX_STOCK]
+    recycled: Annotated[Array, np.int8, (MAX_SEATS, 52)]  # each seat's discards, shuffled back and not seen since
+    table: Annotated[Array, np.int8, (MAX_SEATS, HAND)]  # each seat's laid cards, in the order laid
+    lay_starts: Annotated[Array, np.int16, MAX_SEATS]  # bit i: a lay starts at table[seat, i]
+    last_lay: Annotated[Array, np.int8, (MAX_SEATS, HAND)]  # each seat's latest, in any round; padded with -1
 
 
 @kernel
@@ -60,7 +59,7 @@ def packs(players: int) -> int:
 
 
 @kernel
-def insert(game: Record, seat: int, size: int, card: int) -> None:
+def insert(game: Game, seat: int, size: int, card: int) -> None:
     """Add a card to the first `size` of a hand, keeping them in order."""
     hand = game.hands[seat]
     while size and hand[size - 1] > card:
@@ -70,7 +69,7 @@ def insert(game: Record, seat: int, size: int, card: int) -> None:
 
 
 @kernel
-def start_round(game: Record, deck: Array) -> None:
+def start_round(game: Game, deck: Array) -> None:
     """Deal a deck: ten cards to each seat in order, and the rest as the stock."""
     game.turn = game.reshuffles = game.pile_size = 0
     game.mover, game.phase = game.opener, LAYING
@@ -92,7 +91,7 @@ def start_round(game: Record, deck: Array) -> None:
 
 
 @kernel
-def deal_round(game: Record) -> None:
+def deal_round(game: Game) -> None:
     deck, size = scratch(104), 52 * packs(game.players)
     for i in range(52):
         deck[i] = deck[52 + i] = i
@@ -101,12 +100,11 @@ def deal_round(game: Record) -> None:
 
 
 @kernel
-def deal(game: Record) -> None:
+def deal(game: Game) -> None:
     """Start the stream's next game, with a cut for who opens."""
     game.key = rng.derive(game.stream, game.number)
     game.number += 1
-    game.round = game.moves = game.paid = 0
-    game.owed = False
+    game.round = game.moves = 0
     game.opener = rng.below(game.key, 0, game.players)
     for seat in range(MAX_SEATS):
         game.totals[seat] = game.sizes[seat] = 0
@@ -116,7 +114,7 @@ def deal(game: Record) -> None:
 
 
 @kernel
-def end_round(game: Record) -> None:
+def end_round(game: Game) -> None:
     for seat in range(game.players):
         game.totals[seat] += game.points[seat] - total(game.hands[seat], (1 << game.sizes[seat]) - 1, PENALTY)
     if game.round + 1 == game.rounds:
@@ -128,7 +126,7 @@ def end_round(game: Record) -> None:
 
 
 @kernel
-def is_stuck(game: Record) -> bool:
+def is_stuck(game: Game) -> bool:
     """Whether every 10 is laid and everyone holds one card, so that nobody can go out."""
     held = 0
     for seat in range(game.players):
@@ -138,7 +136,7 @@ def is_stuck(game: Record) -> bool:
 
 
 @kernel
-def lay_down(game: Record, lay: int) -> None:
+def lay_down(game: Game, lay: int) -> None:
     seat = game.mover
     hand, size = game.hands[seat], game.sizes[seat]
     game.points[seat] += lay_score(hand, size, lay, game.stack_bonuses)
@@ -158,7 +156,7 @@ def lay_down(game: Record, lay: int) -> None:
 
 
 @kernel
-def reshuffle(game: Record) -> None:
+def reshuffle(game: Game) -> None:
     """Make a new stock of the discards."""
     for i in range(game.pile_size):
         seat, card = game.pile_owners[i], game.pile[i]
@@ -170,7 +168,7 @@ def reshuffle(game: Record) -> None:
 
 
 @kernel
-def exchange(game: Record, slot: int) -> None:
+def exchange(game: Game, slot: int) -> None:
     seat = game.mover
     hand, size = game.hands[seat], game.sizes[seat]
     if game.stock_size == 0:
@@ -188,7 +186,7 @@ def exchange(game: Record, slot: int) -> None:
 
 
 @kernel
-def is_legal(game: Record, action: int) -> bool:
+def is_legal(game: Game, action: int) -> bool:
     size = game.sizes[game.mover]
     if game.phase == LAYING:
         return action < (1 << size) and total(game.hands[game.mover], action, RANK) % 10 == 0
@@ -196,7 +194,7 @@ def is_legal(game: Record, action: int) -> bool:
 
 
 @kernel
-def play(game: Record, action: int) -> bool:
+def play(game: Game, action: int) -> bool:
     """Play a well-formed action in a live game, and say whether it was legal. If not, it is a pass or a keep."""
     legal, seat = is_legal(game, action), game.mover
     game.moves += 1
@@ -227,7 +225,7 @@ def standing(totals: Array, players: int, seat: int, reward: int) -> float:
 
 
 @kernel
-def earned(game: Record, seat: int, reward: int) -> float:
+def earned(game: Game, seat: int, reward: int) -> float:
     """The sum of a seat's rewards so far."""
     if reward != WIN or game.phase != OVER:
         return standing(game.totals, game.players, seat, reward)
@@ -237,3 +235,11 @@ def earned(game: Record, seat: int, reward: int) -> float:
             return 0
         winners += game.totals[other] == game.totals[seat]
     return 1 / winners
+
+
+def table_selections(game: Game, seat: int) -> list[Selection]:
+    """Everything that a seat has laid in this round."""
+    count = HAND - game.sizes[seat]
+    edges = [i for i in range(count) if game.lay_starts[seat] >> i & 1]
+    lays = (game.table[seat, start:end] for start, end in pairwise([*edges, count]))
+    return [selection for lay in lays for selection in split(lay, game.stack_bonuses)]

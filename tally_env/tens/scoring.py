@@ -5,13 +5,14 @@ merge, and whatever they leave is still a multiple of ten. So each suit adds the
 more cards that makes a multiple of ten.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tally_env.cards import RANK, SUIT
-from tally_env.jit import Array, Record, kernel, lowest_bit, scratch
+from tally_env.backend.instructions import lowest_bit, scratch
+from tally_env.backend.jit import kernel
+from tally_env.core.cards import RANK, SUIT
+from tally_env.core.types import Array
 
 HAND = 10
 FULL_HOUSE = 2**HAND - 1
@@ -119,11 +120,3 @@ def split(cards: Array, stack_bonuses: bool) -> list[Selection]:
         for part, times in parts
         if part
     ]
-
-
-def table_selections(game: Record, seat: int) -> list[Selection]:
-    """Everything that a seat has laid in this round."""
-    count = HAND - game["sizes"][seat]
-    edges = [i for i in range(count) if game["lay_starts"][seat] >> i & 1]
-    lays = (game["table"][seat, start:end] for start, end in pairwise([*edges, count]))
-    return [selection for lay in lays for selection in split(lay, game["stack_bonuses"])]

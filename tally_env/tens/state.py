@@ -1,12 +1,24 @@
-"""Which records are possible states of Tens."""
+"""The state that `get_state` hands out, and which states are possible."""
+
+from typing import Annotated
 
 import numpy as np
 
-from tally_env.batch import first_fault
-from tally_env.cards import RANK
-from tally_env.jit import Array
+from tally_env.core.batch import first_fault
+from tally_env.core.cards import RANK
+from tally_env.core.types import Array, Bool
 from tally_env.tens import rules
 from tally_env.tens.scoring import HAND
+
+
+class State(rules.Game):
+    """A game, and the account that `SeatBatch` keeps with seat 0. The rules know nothing of the account.
+
+    Every engine of Tens has this one dtype, so a state from any of them can be set in any other.
+    """
+
+    paid: Annotated[float, np.float64]  # the sum of the rewards that seat 0 has had
+    owed: Bool  # the others ended the game before seat 0's first move, and it has yet to be told
 
 
 def fault(games: Array, blank: Array) -> str | None:
@@ -35,15 +47,16 @@ def fault(games: Array, blank: Array) -> str | None:
         within("sizes", seated & live[:, None], HAND * seated),
         within("stock_size", 0, spare),
         within("pile_size", spare - games["stock_size"], spare - games["stock_size"]),
-        within("points", 0, 800),
-        within("totals", -130 * rules.MAX_ROUNDS, 800 * rules.MAX_ROUNDS),
+        within("points", 0, rules.MAX_POINTS),
+        within("totals", -130 * rules.MAX_ROUNDS, rules.MAX_POINTS * rules.MAX_ROUNDS),
         within("recycled", 0, 2),
         within("last_lay", -1, 51),
         within("lay_starts", 0, 2**HAND - 1),
         *(within(name, 0, rules.MAX_TURNS) for name in ("exchanges", "streak", "reshuffles")),
         *(within(name, np.where(place, 0, -1), 51) for name, place in places.items()),
         ("a discard has no owner", ~in_pile | (games["pile_owners"] >= 0) & (games["pile_owners"] < players[:, None])),
-        ("a result is owed before the end", ~(games["owed"] & live) & np.isfinite(games["paid"])),
+        ("`owed` is set in an unfinished game", ~(games["owed"] & live)),
+        ("`paid` is not a finite number", np.isfinite(games["paid"])),
     ):
         return found
     hands, latest = games["hands"], games["last_lay"]

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from helpers import TINY, python, wait_until
-from tally_agents.runs import Run
+from tally_agents.storage.runs import Run
 from tally_agents.sweep.cluster import private_ray
 from tally_agents.sweep.state import read_state
 

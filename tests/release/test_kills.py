@@ -11,8 +11,8 @@ import yaml
 
 import tally_agents
 from helpers import TINY, wait_until
-from tally_agents.checkpoints import read_checkpoint
-from tally_agents.runs import Run
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.runs import Run
 
 pytestmark = pytest.mark.release
 # A checkpoint after every update, and a large one, so that many kills land inside a save.

@@ -7,7 +7,7 @@ from typer import Option
 
 import tally_agents
 from tally_agents.cli import options
-from tally_agents.files import require_writable, write_atomically
+from tally_agents.storage.files import require_writable, write_atomically
 
 
 def evaluate(
@@ -36,6 +36,7 @@ def evaluate(
     if csv:
         write_atomically(csv, result.to_csv())
     if report:
+        from tally_agents.api.evaluation import learning_curves
         from tally_agents.evaluation.report import html_report
 
-        write_atomically(report, html_report(result))
+        write_atomically(report, html_report(result, learning_curves(result.runs)))

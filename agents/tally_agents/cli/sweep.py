@@ -18,7 +18,7 @@ def sweep(
 ) -> None:
     """Search hyper-parameters, then rank the best settings over many seeds."""
     require_extra("ray", "tally sweep")
-    from tally_agents.runs import default_folder
+    from tally_agents.storage.runs import default_folder
     from tally_agents.sweep.driver import run_sweep
 
     folder = out or default_folder("sweeps", Path(config).stem, resume)

@@ -21,9 +21,9 @@ def train(
     """Train a PPO agent, then compare it with the heuristics."""
     require_extra("train", "tally train")
     import tally_agents
-    from tally_agents.config import load_config
-    from tally_agents.runs import Run
-    from tally_agents.settings_files import parse_assignments
+    from tally_agents.api.configs import load_config
+    from tally_agents.storage.runs import Run
+    from tally_agents.storage.settings import parse_assignments
 
     changes = parse_assignments(set_ or []) | options.given(seed=seed, device=device)
     if not resume:
@@ -34,4 +34,6 @@ def train(
         print(f"Interrupted: {str(interrupt) or 'nothing was started'}", file=sys.stderr)
         raise Exit(130) from None
     print(f"Saved in {folder}", file=sys.stderr)
-    options.show(tally_agents.evaluate(folder, games=4 * Run(folder).config().evaluation.games, progress=True))
+    options.show(
+        tally_agents.evaluate(folder, games=4 * load_config(Run(folder).config_file).evaluation.games, progress=True)
+    )

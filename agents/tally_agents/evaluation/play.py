@@ -2,24 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.agent import Agent
-from tally_agents.errors import TallyError
-from tally_agents.games import Game
-from tally_agents.replays import MAX_ACTIONS, RecordedGame
-from tally_env.checks import whole_numbers
-from tally_env.jit import Array
+from tally_agents.core.agents import Entrant, PlayedGame
+from tally_agents.core.game import Game
+from tally_env.core.types import Array
 
 CHUNK = 2048  # games in play at once
 RECORDED = 100  # games of each match, at most, in a replay
-
-
-class Entrant(NamedTuple):
-    name: str
-    agent: Agent
 
 
 class Chunk(NamedTuple):
@@ -40,19 +32,18 @@ class Schedule:
     """The deals that every agent meets: deal d is the first game of row d of a batch reset with `seed`."""
 
     game: Game
-    options: dict[str, Any]
     seed: int
     deals: int
-    recorded: list[RecordedGame] | None = None  # if given, the first games of each match are added to it
+    recorded: list[PlayedGame] | None = None  # if given, the first games of each match are added to it
 
     @classmethod
-    def of(cls, game: Game, options: dict[str, Any], seed: int, games: int) -> "Schedule":
+    def of(cls, game: Game, seed: int, games: int) -> "Schedule":
         """Enough deals for `games` games, when each deal is played once from every seat."""
-        return cls(game, options, seed, -(-games // options.get("num_players", 1)))
+        return cls(game.with_rules(game.options), seed, -(-games // game.seats))
 
     @property
     def seats(self) -> int:
-        return self.options.get("num_players", 1)
+        return self.game.seats
 
     def play(self, entrants: Sequence[Entrant], seatings: Array, watcher: Watcher | None = None) -> Iterator[Chunk]:
         """Play each deal once for each row of `seatings`, which gives the index of the entrant in each seat."""
@@ -62,7 +53,7 @@ class Schedule:
 
     def _play_chunk(self, entrants: Sequence[Entrant], seatings: Array, span: slice, watcher: Watcher | None) -> Chunk:
         deals, seating = np.divmod(np.arange(span.start * len(seatings), span.stop * len(seatings)), len(seatings))
-        batch = self.game.engine(len(deals), **self.options)
+        batch = self.game.engine(len(deals))
         observations, info = batch.reset(self.seed, rows=deals)
         scores, illegal = np.zeros((2, len(deals), self.seats))
         live, actions = np.arange(len(deals)), np.zeros(len(deals), np.int64)
@@ -72,7 +63,7 @@ class Schedule:
             movers = seatings[seating[live], seats]
             for index, entrant in enumerate(entrants):
                 if len(rows := live[movers == index]):
-                    actions[rows] = ask(entrant, observations.take(rows, axis=0), masks.take(rows, axis=0))
+                    actions[rows] = entrant.ask(observations.take(rows, axis=0), masks.take(rows, axis=0))
             for row in live[live < len(histories)]:
                 histories[row].append(int(actions[row]))
             if watcher:
@@ -83,17 +74,8 @@ class Schedule:
                 illegal[live, seats] += info["illegal"][live]
             live = np.flatnonzero(~(terminated | truncated))
         for row, history in enumerate(histories):
-            if self.recorded is not None and len(history) <= MAX_ACTIONS:
+            if self.recorded is not None:
                 names, result = [entrants[i].name for i in seatings[seating[row]]], scores[row].astype(int).tolist()
-                self.recorded.append(RecordedGame(deal=int(deals[row]), agents=names, scores=result, actions=history))
+                self.recorded.append(PlayedGame(int(deals[row]), names, result, history))
         shape = (-1, len(seatings), self.seats)
         return Chunk(span, scores.reshape(shape), illegal.reshape(shape), batch.games.reshape(shape[:2]))
-
-
-def ask(entrant: Entrant, observations: Array, masks: Array) -> Array:
-    """An agent's actions, if they are well formed."""
-    actions = entrant.agent.act(observations, masks)
-    try:
-        return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
-    except ValueError as error:
-        raise TallyError(f"agent {entrant.name}: {error}") from None

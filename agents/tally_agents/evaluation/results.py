@@ -2,61 +2,84 @@
 
 import csv
 import io
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from rich.console import Group
-from rich.table import Table
-from rich.text import Text
 
-from tally_agents.games import GAMES
-from tally_env.jit import Array
-
-Row = dict[str, Any]
+from tally_agents.core.game import Game
+from tally_agents.evaluation.figures import Figures, Interval, plus_minus, text_table
+from tally_env.core.types import Array
 
 
-def plus_minus(mean: float, interval: list[float] | None, style: str) -> str:
-    """A figure with half the width of its interval."""
-    return f"{mean:{style}}" + (f" ± {(interval[1] - interval[0]) / 2:{style.lstrip('+')}}" if interval else "")
+@dataclass(frozen=True, repr=False, eq=False)
+class Margin(Figures):
+    margin: float
+    margin_ci95: Interval
 
 
-def _estimate(key: str, style: str) -> Callable[[Row], str]:
-    return lambda row: plus_minus(row[key], row["ci95" if key == "mean" else f"{key}_ci95"], style)
+@dataclass(frozen=True, repr=False, eq=False)
+class AgentResult(Figures):
+    """One agent's figures. One that does not apply is None as an attribute, and missing as a key."""
 
+    name: str
+    mean: float
+    ci95: Interval
+    margin: float | None  # at a table: the score less the others' mean
+    margin_ci95: Interval
+    win_rate: float | None
+    win_rate_ci95: Interval
+    shares: dict[str, float | None]  # in a solitaire: the game's own rates and `share_of_optimum`, each a key
+    difference: float | None  # from the baseline, paired by deal
+    difference_ci95: Interval
+    illegal: int
+    rating: float | None  # in a round robin
+    rating_ci95: Interval
+    versus: dict[str, Margin] | None
 
-# key: heading and cell. A column shows when the rows have its key.
-COLUMNS: dict[str, tuple[str, Callable[[Row], str]]] = {
-    "name": ("Agent", lambda row: row["name"]),
-    "mean": ("Score", _estimate("mean", ",.1f")),
-    "margin": ("Margin", _estimate("margin", "+,.1f")),
-    "win_rate": ("Wins", _estimate("win_rate", ".1%")),
-    "rating": ("Rating", _estimate("rating", "+,.1f")),
-    "difference": ("vs {baseline}", _estimate("difference", "+,.1f")),
-    "bonus_rate": ("Bonus", lambda row: f"{row['bonus_rate']:.1%}"),
-    "share_of_optimum": ("Of optimum", lambda row: f"{row['share_of_optimum']:.2%}"),
-    "illegal": ("Illegal", lambda row: f"{row['illegal']:,}"),
-}
+    def entries(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in super().entries().items():
+            if key == "shares":
+                found |= value
+            elif key == "ci95" or getattr(self, key.removesuffix("_ci95")) is not None:
+                found[key] = value
+        return found
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` returns. `agents` has one dict of figures for each agent, as in `tally evaluate --json`."""
+    """What `evaluate` returns. `agents` has the figures of each agent, as in `tally evaluate --json`."""
 
-    game: str
-    options: dict[str, Any]
+    rules: Game
     seed: int
     games: int
-    agents: list[Row]
-    against: str | None = None  # Tens: who filled the other seats; None in a round robin
+    agents: list[AgentResult]
+    against: str | None = None  # who filled the other seats; None in a solitaire or a round robin
     baseline: str | None = None  # the best heuristic, from which `difference` is measured
-    optimum: float | None = None
     scores: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent, one for each deal
     runs: dict[str, Path] = field(default_factory=dict, repr=False)  # the agents that are run folders
 
+    @property
+    def game(self) -> str:
+        return self.rules.name
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.rules.options
+
+    @property
+    def optimum(self) -> float | None:
+        return self.rules.optimum
+
+    @property
+    def is_round_robin(self) -> bool:
+        return self.rules.seats > 1 and self.against is None
+
     def to_dict(self) -> dict[str, Any]:
-        return {"version": 1} | {key: value for key, value in vars(self).items() if key not in ("scores", "runs")}
+        keys = ("game", "options", "seed", "games", "agents", "against", "baseline", "optimum")
+        return {"version": 1} | {key: getattr(self, key) for key in keys}
 
     def to_csv(self) -> str:
         """One row an agent. An interval takes two columns."""
@@ -77,33 +100,42 @@ class Evaluation:
 
     @property
     def title(self) -> str:
-        defaults = GAMES[self.game].checked_options({})
-        changed = [
-            f"{key} {value}" for key, value in self.options.items() if value != defaults[key] or key == "num_players"
-        ]
-        changed += [f"against {self.against}"] if self.against else []
-        return ", ".join([GAMES[self.game].title, *changed]) + f": {self.games:,} games, seed {self.seed}"
+        opponent = [f"against {self.against}"] if self.against else []
+        return ", ".join([self.rules.description, *opponent]) + f": {self.games:,} games, seed {self.seed}"
 
     def cells(self) -> list[list[str]]:
         """The table as text, headings first."""
-        columns = [column for key, column in COLUMNS.items() if self.agents[0].get(key) is not None]
-        if "rating" in self.agents[0] and self.baseline:  # the ratings say the same, and the table is wide enough
-            columns.remove(COLUMNS["difference"])
-        headings = [heading.format(baseline=self.baseline) for heading, _ in columns]
-        return [headings, *([cell(row) for _, cell in columns] for row in self.agents)]
+        rows = [self._cells(agent) for agent in self.agents]
+        return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+    def _cells(self, agent: AgentResult) -> dict[str, str]:
+        cells = {"Agent": agent.name, "Score": plus_minus(agent.mean, agent.ci95, ",.1f")}
+        if agent.margin is not None and agent.win_rate is not None:
+            cells["Margin"] = plus_minus(agent.margin, agent.margin_ci95, "+,.1f")
+            cells["Wins"] = plus_minus(agent.win_rate, agent.win_rate_ci95, ".1%")
+        if agent.rating is not None:  # the ratings say the same as the differences, and the table is wide enough
+            cells["Rating"] = plus_minus(agent.rating, agent.rating_ci95, "+,.1f")
+        elif agent.difference is not None:
+            cells[f"vs {self.baseline}"] = plus_minus(agent.difference, agent.difference_ci95, "+,.1f")
+        for key, rate in self.rules.rates.items():
+            cells[rate.heading] = f"{agent.shares[key]:.1%}"
+        if self.optimum:
+            cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"
+        return cells | {"Illegal": f"{agent.illegal:,}"}
 
     def pairs(self) -> list[list[str]]:
         """A round robin's margins: the row's agent at a table of the column's."""
-        names, cell = [row["name"] for row in self.agents], _estimate("margin", "+,.1f")
-        rows = (
-            [row["name"], *(cell(row["versus"][n]) if n != row["name"] else "" for n in names)] for row in self.agents
-        )
-        return [["Agent", *names], *rows]
+        names = [agent.name for agent in self.agents]
+        table = [["Agent", *names]]
+        for agent in self.agents:
+            margins = {name: plus_minus(m.margin, m.margin_ci95, "+,.1f") for name, m in (agent.versus or {}).items()}
+            table.append([agent.name, *(margins.get(name, "") for name in names)])
+        return table
 
     def __rich__(self) -> Group:
         optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
         tables = [text_table(self.title, self.cells(), "± is a 95% interval." + optimum)]
-        if "versus" in self.agents[0]:
+        if self.is_round_robin:
             tables.append(text_table("Margin against a table of", self.pairs()))
         return Group(*tables)
 
@@ -111,16 +143,6 @@ class Evaluation:
         cells = self.cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         return "\n".join([self.title, *("  ".join(map(str.rjust, row, widths)) for row in cells)])
-
-
-def text_table(title: str, cells: list[list[str]], caption: str = "") -> Table:
-    """A Rich table in which no text is read as markup, and only the first column is ever folded."""
-    table = Table(title=Text(title), caption=Text(caption), min_width=len(title))
-    for i, heading in enumerate(cells[0]):
-        table.add_column(Text(heading), justify="right" if i else "left", overflow="fold", no_wrap=i > 0)
-    for row in cells[1:]:
-        table.add_row(*(Text("".join(c if c.isprintable() or c == "\n" else "?" for c in cell)) for cell in row))
-    return table
 
 
 def _as_text(cell: str) -> str:

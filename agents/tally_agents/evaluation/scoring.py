@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.evaluation.play import Entrant, Schedule, Watcher
-from tally_agents.progress import Bar
-from tally_env.jit import Array
+from tally_agents.core.agents import Entrant
+from tally_agents.core.game import Game
+from tally_agents.core.progress import Bar
+from tally_agents.evaluation.play import Schedule, Watcher
+from tally_agents.evaluation.statistics import Estimate, estimate
+from tally_env.core.types import Agent, Array
 
 
 class Outcome(NamedTuple):
     scores: Array
     illegal: int
-    bonuses: int = 0  # Tally Fifteen: games in which the deck ran out
-    margins: Array | None = None  # Tens: score less the others' mean
-    wins: Array | None = None  # Tens: a shared win counts its share
+    rates: dict[str, float]  # in a solitaire, the game's own
+    margins: Array | None = None  # at a table: score less the others' mean
+    wins: Array | None = None  # at a table: a shared win counts its share
 
     @property
     def merit(self) -> Array:
@@ -23,14 +26,16 @@ class Outcome(NamedTuple):
 
 
 def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None) -> Outcome:
-    scores, bonuses, illegal = np.empty(schedule.deals), 0, 0
+    scores, illegal = np.empty(schedule.deals), 0
+    counts = dict.fromkeys(schedule.game.rates, 0)
     for chunk in schedule.play([entrant], np.zeros((1, 1), int), watcher):
         scores[chunk.deals] = chunk.scores.ravel()
-        bonuses += int((chunk.games["drawn"] == chunk.games["pack"]).sum())
+        for key, rate in schedule.game.rates.items():
+            counts[key] += int(rate.happened(chunk.games).sum())
         illegal += int(chunk.illegal.sum())
         if bar:
             bar.advance(len(chunk.scores))
-    return Outcome(scores, illegal, bonuses)
+    return Outcome(scores, illegal, {key: count / schedule.deals for key, count in counts.items()})
 
 
 def against(
@@ -47,19 +52,25 @@ def against(
         illegal += int(chunk.illegal.trace(axis1=1, axis2=2).sum())
         if bar:
             bar.advance(len(own))
-    return Outcome(scores, illegal, margins=margins, wins=wins)
+    return Outcome(scores, illegal, {}, margins, wins)
+
+
+def validation_score(agent: Agent, game: Game, games: int, seed: int) -> Estimate:
+    """The one figure by which training and sweeps compare policies: the score, or the margin over the yardstick."""
+    schedule, entrant = Schedule.of(game, seed, games), Entrant("policy", agent)
+    if game.seats == 1:
+        return estimate(alone(entrant, schedule).merit)
+    yardstick = Entrant(game.yardstick, game.heuristics[game.yardstick](seed=0))
+    return estimate(against(entrant, yardstick, schedule).merit)
 
 
 def pooled(outcomes: list[Outcome]) -> Outcome:
     """An agent's mean results over its matches in a round robin."""
     scores, margins, wins = np.array([(o.scores, o.margins, o.wins) for o in outcomes]).mean(axis=0)
-    return Outcome(scores, sum(outcome.illegal for outcome in outcomes), margins=margins, wins=wins)
+    return Outcome(scores, sum(outcome.illegal for outcome in outcomes), {}, margins, wins)
 
 
-def ratings(matches: dict[tuple[str, str], Outcome], names: list[str]) -> dict[str, Array]:
-    """Ratings, in points a game, whose differences best fit the pairs' margins by least squares. They sum to zero."""
-    return {
-        name: np.sum([matches[name, o].merit - matches[o, name].merit for o in names if o != name], axis=0)
-        / (2 * len(names))
-        for name in names
-    }
+def rating(name: str, matches: dict[tuple[str, str], Outcome], names: list[str]) -> Array:
+    """In points a game. The ratings sum to zero, and their differences fit the pairs' margins by least squares."""
+    leads = [matches[name, other].merit - matches[other, name].merit for other in names if other != name]
+    return np.sum(leads, axis=0) / (2 * len(names))

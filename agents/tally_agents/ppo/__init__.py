@@ -1,1 +1,1 @@
-"""Everything that needs torch or Stable-Baselines3. Nothing imports it before it is needed."""
+"""The documented address of distillation: `python -m tally_agents.ppo.distill`."""

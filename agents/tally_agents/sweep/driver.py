@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tally_agents.errors import TallyError
-from tally_agents.runs import only_writer, require_empty
+from tally_agents.storage.runs import only_writer, require_empty
 from tally_agents.sweep.cluster import connected
 from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from tally_agents.config import Config, Count, Share, Version, load_config
+from tally_agents.api.configs import load_config
+from tally_agents.core.config import Config, Count, Share
+from tally_agents.core.schema import Model, Version, Whole, validated
 from tally_agents.errors import TallyError
-from tally_agents.schema import Model, Whole, validated
-from tally_agents.settings_files import find_settings, flattened, read_settings
+from tally_agents.storage.settings import find_settings, flattened, read_settings
 
 Few = Annotated[Whole, Field(ge=1, le=10_000)]
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from tally_agents.config import Config, Version, load_config
-from tally_agents.files import parse_json, read_limited, write_atomically
-from tally_agents.schema import Model, validated
+from tally_agents.api.configs import load_config
+from tally_agents.core.config import Config
+from tally_agents.core.schema import Model, Version, validated
+from tally_agents.storage.files import parse_json, read_limited, write_atomically
 from tally_agents.sweep.settings import Settings
 
 

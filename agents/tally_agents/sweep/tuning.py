@@ -15,11 +15,12 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
 
 import tally_agents
+from tally_agents.api.configs import game_of, load_config
+from tally_agents.core.seeds import HELD_OUT_SEED
 from tally_agents.errors import TallyError, first_line
-from tally_agents.evaluation.evaluate import validation_score
-from tally_agents.games import GAMES
-from tally_agents.runs import HELD_OUT_SEED, Run
-from tally_agents.settings_files import flattened
+from tally_agents.evaluation.scoring import validation_score
+from tally_agents.storage.runs import Run
+from tally_agents.storage.settings import flattened
 from tally_agents.sweep.state import State, Trial
 
 RETRIES = 3  # for each trial whose worker dies
@@ -39,7 +40,7 @@ def _trainable(job: dict[str, Any]) -> None:
     score = max(run.curve().values())
     if job["games"]:
         agent = tally_agents.load(run.folder)
-        score = validation_score(agent, GAMES[config["game"]], config["env"], job["games"], HELD_OUT_SEED).mean
+        score = validation_score(agent, game_of(load_config(run.config_file)), job["games"], HELD_OUT_SEED).mean
     tune.report({"progress": 1.0, "score": score})
 
 

@@ -4,20 +4,20 @@ import copy
 import secrets
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, StrictInt
 
+from tally_agents.api.games import GAMES, find_game
+from tally_agents.core.agents import Entrant
+from tally_agents.core.game import Game
+from tally_agents.core.schema import Model
+from tally_agents.core.table import Table, View
 from tally_agents.errors import TallyError
-from tally_agents.evaluation.play import Entrant
-from tally_agents.games import FIFTEEN, GAMES, TENS, Game
-from tally_agents.schema import Model
 from tally_agents.web import watch
-from tally_agents.web.fifteen import FifteenTable, View
 from tally_agents.web.roster import Roster
-from tally_agents.web.tens import TensTable
 
 MAX_GAMES = 100  # past this, the game left alone for longest is dropped
 
@@ -27,7 +27,7 @@ class UnknownGameError(TallyError):
 
 
 class Seating(Model):
-    game: Literal["fifteen", "tens"]
+    game: str
     agents: list[str] = Field(default=[], max_length=8)
     replaces: str | None = None  # the id of a game that is no longer wanted
 
@@ -37,7 +37,7 @@ class About(Model):
 
 
 class Move(About):
-    kind: Literal["tap", "clear", "lay", "exchange", "keep"]
+    kind: str  # one of the table's kinds of move
     slots: list[Annotated[StrictInt, Field(ge=0, le=15)]] = Field(default=[], max_length=10)
 
 
@@ -47,8 +47,9 @@ class Question(About):
 
 @dataclass
 class Session:
-    table: FifteenTable | TensTable
-    opponents: list[Entrant] = field(default_factory=list)
+    game: type[Game]
+    table: Table
+    opponents: list[Entrant]
 
 
 class Api:
@@ -70,15 +71,9 @@ class Api:
         return {name: self.roster.names(game) for name, game in GAMES.items()}
 
     def new(self, request: Seating) -> View:
-        if request.game == FIFTEEN.name:
-            session = Session(FifteenTable(self._seed(), action_mode="tap"))
-        elif 1 <= len(request.agents) <= 7:
-            names, opponents = ["You", *request.agents], self._entrants(TENS, request.agents)
-            table = TensTable(self._seed(), names, viewer=0, num_players=len(names))
-            table.let_play(opponents)
-            session = Session(table, opponents)
-        else:
-            raise TallyError("choose from 1 to 7 opponents")
+        game = find_game(request.game)
+        opponents = self._entrants(game, request.agents)
+        session = Session(game, game.player_table(self._seed(), opponents), opponents)
         self.sessions.pop(request.replaces or "", None)
         if len(self.sessions) >= MAX_GAMES:
             self.sessions.popitem(last=False)
@@ -91,38 +86,31 @@ class Api:
     def move(self, request: Move) -> View:
         session = self._session(request)
         table = copy.deepcopy(session.table)  # if anything fails, the game stays as it was
-        if isinstance(table, TensTable) and request.kind in ("lay", "exchange", "keep"):
-            table.move(request.kind, request.slots, session.opponents)
-        elif isinstance(table, FifteenTable) and request.kind == "tap" and len(request.slots) == 1:
-            table.tap(request.slots[0])
-        elif isinstance(table, FifteenTable) and request.kind == "clear":
-            table.clear_pick()
-        else:
-            raise TallyError(f"this game has no move {request.kind!r} on {len(request.slots)} card(s)")
+        table.move(request.kind, request.slots, session.opponents)
         session.table = table
         return self.view(request)
 
     def preview(self, request: Move) -> View:
-        if not isinstance(table := self._session(request).table, TensTable):
-            raise TallyError("previews are for Tens")
-        return table.preview(request.slots)
+        return self._session(request).table.preview(request.slots)
 
     def hint(self, request: Question) -> View:
-        return self._solitaire(request).hint(*self._entrants(FIFTEEN, [request.agent]))
+        session = self._session(request)
+        return session.table.hint(*self._entrants(session.game, [request.agent]))
 
     def compare(self, request: Question) -> View:
-        if not (table := self._solitaire(request)).over:
+        session = self._session(request)
+        if not session.table.over:
             raise TallyError("finish the game first")
-        return {"score": table.score_of(self.roster.agent(FIFTEEN, request.agent))}
+        return {"score": session.table.score_of(*self._entrants(session.game, [request.agent]))}
 
     def watch(self, request: Seating) -> View:
-        game = GAMES[request.game]
+        game = find_game(request.game)
         return watch.film(watch.new_replay(game, self._entrants(game, request.agents), self._seed()), 0)
 
     def _seed(self) -> int:
         return int(self.rng.integers(2**63))
 
-    def _entrants(self, game: Game, names: list[str]) -> list[Entrant]:
+    def _entrants(self, game: type[Game], names: list[str]) -> list[Entrant]:
         return [Entrant(name, self.roster.agent(game, name)) for name in names]
 
     def _session(self, request: About) -> Session:
@@ -130,8 +118,3 @@ class Api:
             raise UnknownGameError("the server no longer has this game: start a new one")
         self.sessions.move_to_end(request.id)
         return self.sessions[request.id]
-
-    def _solitaire(self, request: About) -> FifteenTable:
-        if not isinstance(table := self._session(request).table, FifteenTable):
-            raise TallyError("hints are for Tally Fifteen")
-        return table

@@ -18,10 +18,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from tally_agents import replays
+from tally_agents.core.schema import validated
 from tally_agents.errors import TallyError
-from tally_agents.files import parse_json
-from tally_agents.schema import validated
+from tally_agents.storage import replays
+from tally_agents.storage.files import parse_json
 from tally_agents.web import watch
 from tally_agents.web.api import Api, UnknownGameError
 

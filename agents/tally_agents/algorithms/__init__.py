@@ -1,0 +1,1 @@
+"""Learning algorithms. Each is a `Learner`, and knows no game."""

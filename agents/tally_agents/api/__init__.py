@@ -1,0 +1,1 @@
+"""The tables of games and algorithms, and the public functions. Only this layer names the concrete ones."""

@@ -1,0 +1,138 @@
+"""Turn a name, a path or `module:factory` into an agent."""
+
+import inspect
+import re
+import sys
+from collections.abc import Iterable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tally_agents.api.configs import checked_config, game_of
+from tally_agents.api.games import DEFAULT_GAME, GAMES, find_game
+from tally_agents.core.game import Game, Source
+from tally_agents.errors import TallyError, first_line, require_extra, suggest
+from tally_agents.storage.checkpoints import Checkpoint, read_checkpoint
+from tally_agents.storage.runs import Run
+from tally_env.core.types import Agent
+
+Spec = str | Path
+FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+
+
+def load(
+    spec: Spec, game: str | None = None, *, seed: int = 0, allow_pickle: bool = False, **env_options: Any
+) -> Agent:
+    """Load an agent that plays from default observations and masks, whatever action mode it was trained in.
+
+    Args:
+        spec: A built-in name, a run folder, a checkpoint, a Stable-Baselines3 `.zip` or `module:factory`.
+            `optimal@DIR` plays from a saved solution.
+            A search takes its budget as in `lookahead@256`. A built-in name wins over a folder: write `./name`.
+        game: `fifteen` or `tens`. By default a run's own game, else `fifteen`.
+        seed: For agents that draw random numbers.
+        allow_pickle: Allow a `.zip` that can only be loaded by unpickling it, which runs code from the file.
+        env_options: The environment's options, such as `board_size`.
+    """
+    source = resolve(spec, allow_pickle)
+    return source.build(choose_game(game, [source], env_options), seed)
+
+
+def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, Any]) -> Game:
+    """The game to play. What the caller left open is taken from the first agent that was made for a game."""
+    own = next((source.made_for for source in sources if source.made_for), None)
+    kind = find_game(name or (own.name if own else DEFAULT_GAME))
+    return kind.with_rules((own.options if isinstance(own, kind) else {}) | options)
+
+
+def resolve(spec: Spec, allow_pickle: bool = False) -> Source:
+    """Find out what a spec names. A checkpoint is read here, once."""
+    if any(_is_built_in(spec, game) for game in GAMES.values()):
+        return Source(partial(_built_in, str(spec)))
+    for game in GAMES.values():
+        if source := game.find_agent(spec):
+            return source
+    path = Path(spec)
+    if path.is_dir():
+        return _checkpoint_source(Run(path).checkpoint(), path if Run(path).exists() else None)
+    if path.suffix == ".zip":
+        require_extra("train", f"playing {spec}")
+        from tally_agents.sb3.zips import load_zip_agent
+
+        return Source(lambda game, seed: load_zip_agent(path, game, allow_pickle))
+    if path.is_file():
+        return _checkpoint_source(path)
+    if FACTORY.fullmatch(str(spec)):
+        return Source(lambda game, seed: _from_factory(str(spec), {"game": game.name, "seed": seed, **game.options}))
+    if path.suffix or len(path.parts) > 1:
+        raise TallyError(f"{spec}: no such checkpoint or run folder")
+    names = dict.fromkeys(name for game in GAMES.values() for name in game.agent_names())
+    raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
+
+
+def is_heuristic(spec: object, game: Game | type[Game]) -> bool:
+    return isinstance(spec, str) and spec.partition("@")[0] in game.heuristics
+
+
+def _is_built_in(spec: Spec, game: type[Game]) -> bool:
+    return is_heuristic(spec, game) or spec in game.trained
+
+
+def _built_in(spec: str, game: Game, seed: int) -> Agent:
+    if is_heuristic(spec, game):
+        return _heuristic(spec, game, seed)
+    if spec in game.trained:
+        require_extra("train", f"playing {spec}")
+        return _checkpoint_source(game.trained[spec]).build(game, seed)
+    home = next(other for other in GAMES.values() if _is_built_in(spec, other))
+    raise TallyError(f"{spec} plays {home.title}, not {game.title}: add --game {home.name}")
+
+
+def _checkpoint_source(path: Path, run: Path | None = None) -> Source:
+    checkpoint = read_checkpoint(path)
+    trained_on = game_of(checked_config(checkpoint.header.config, path))
+    return Source(lambda game, seed: _checkpoint_agent(checkpoint, trained_on, game), trained_on, run)
+
+
+def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game) -> Agent:
+    import torch
+
+    from tally_agents.networks.agent import NetworkAgent
+
+    if trained_on.name != game.name:
+        raise TallyError(f"{checkpoint.path} plays {trained_on.title}, not {game.title}")
+    with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
+        network = trained_on.network(checkpoint.header.config.policy)
+    network.load_weights(checkpoint.section("policy"), checkpoint.path)
+    try:
+        return trained_on.adapted(NetworkAgent(network), game)
+    except TallyError as error:
+        raise TallyError(f"{checkpoint.path} {error}") from None
+
+
+def _heuristic(spec: str, game: Game, seed: int) -> Agent:
+    name, has_budget, budget = spec.partition("@")
+    if not has_budget:
+        return game.heuristics[name](seed=seed)
+    if name not in game.searches or not re.fullmatch(r"[1-9][0-9]{0,5}", budget):
+        raise TallyError(f"{spec}: only a search takes a budget, from 1 to 999999, as in NAME@64")
+    return game.heuristics[name](seed=seed, budget=int(budget))
+
+
+def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:
+    """Call a user's factory with whichever of the offered arguments it takes."""
+    module, name = spec.split(":")
+    here = str(Path.cwd())
+    if here not in sys.path:  # a console script does not look in the working folder, as `python` does
+        sys.path.append(here)
+    try:
+        factory = getattr(import_module(module), name)
+        wanted = inspect.signature(factory).parameters
+        takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values())
+        agent = factory(**{key: value for key, value in offered.items() if takes_all or key in wanted})
+    except Exception as error:
+        raise TallyError(f"cannot load {spec}: {type(error).__name__}: {first_line(error)}") from error
+    if not isinstance(agent, Agent):
+        raise TallyError(f"{spec} returned a {type(agent).__name__}, which has no act(observations, masks)")
+    return agent

@@ -1,0 +1,1 @@
+"""What the rest is written against: settings, and the `Game`, `Learner` and `Table` interfaces."""

@@ -1,0 +1,58 @@
+"""Games as a learner meets them: one after another, with no step spent on dealing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tally_env.core.batch import Batch, Frame
+from tally_env.core.types import Array, Info
+
+OUTCOME_KEYS = ("score", "scores", "illegal")  # these entries of `info` stay with the game that ended
+
+
+class Step(NamedTuple):
+    frame: Frame  # in a row whose game ended, the observation and the mask are the next game's
+    finished: Array  # those rows; the other fields have one entry for each
+    last_observations: Array
+    returns: Array
+    lengths: Array
+
+
+class Episodes:
+    """A batch in which a finished game is dealt again in the same step."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.steps = self.finished = 0  # steps taken and games finished, in all the rows together
+        self.total_return = 0.0  # of those games
+        self.observations: Array = np.zeros(0, np.float32)
+        self._info: Info = {}
+        self._returns = np.zeros(batch.num_envs)
+        self._lengths = np.zeros(batch.num_envs, np.int64)
+
+    def reset(self, seed: int | None = None, options: Info | None = None) -> Array:
+        self.observations, self._info = self.batch.reset(seed, options)
+        self._returns[:] = self._lengths[:] = 0
+        return self.observations
+
+    def masks(self) -> Array:
+        """The legal actions, as booleans."""
+        self.batch.require_started()
+        return self.batch.action_masks(self._info)
+
+    def step(self, actions: Array) -> Step:
+        frame = self.batch.step(actions)
+        self.observations, self._info = frame.observation, frame.info
+        self.steps += self.batch.num_envs
+        self._returns += frame.reward
+        self._lengths += 1
+        rows = np.flatnonzero(frame.terminated | frame.truncated)
+        step = Step(frame, rows, frame.observation[rows], self._returns[rows], self._lengths[rows])
+        if len(rows):
+            self.finished += len(rows)
+            self.total_return += float(step.returns.sum())
+            self._returns[rows] = self._lengths[rows] = 0
+            frame.observation[rows], info = self.batch.restart(rows)
+            for key in info.keys() - OUTCOME_KEYS:
+                frame.info[key][rows] = info[key]
+        return step

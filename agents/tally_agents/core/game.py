@@ -1,0 +1,167 @@
+"""What the trainer, the evaluator and the browser know of a game."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from tally_agents.core.agents import Entrant
+from tally_agents.core.config import Config, PolicySettings
+from tally_agents.core.schema import Model, validated
+from tally_agents.core.table import Table
+from tally_agents.errors import TallyError, suggest
+from tally_env.core.batch import Batch
+from tally_env.core.types import Agent, Array
+
+if TYPE_CHECKING:
+    from tally_agents.networks.network import Network
+
+# Options of an environment that leave its rules alone.
+INTERFACE_OPTIONS = ("action_mode", "on_illegal", "opponents", "render_mode", "reward")
+OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
+
+
+@dataclass(frozen=True)
+class PolicyKind:
+    network: str  # `module:Class`, so that torch is imported only when a network is built
+    needs: Mapping[str, Any] = field(default_factory=dict)  # options that the game must have
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share of games that evaluations report beside the score."""
+
+    heading: str
+    happened: Callable[[Array], Array]  # from the records of finished games to a boolean for each
+
+
+@dataclass(frozen=True)
+class Source:
+    """An agent's name or path, resolved."""
+
+    build: Callable[["Game", int], Agent]  # from the game to play, and a seed
+    made_for: "Game | None" = None  # the game and options that it was trained on or solved for
+    run: Path | None = None  # its run folder
+
+
+class Game(Model):
+    """A game with its options chosen: a subclass's fields are the options. Only `engine` has no default."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    env_id: ClassVar[str]
+    heuristics: ClassVar[Mapping[str, Callable[..., Agent]]]  # weakest first; each takes `seed`
+    searches: ClassVar[tuple[str, ...]] = ()  # the slow heuristics: they take `budget`, and play only when named
+    trained: ClassVar[Mapping[str, Path]] = {}  # the shipped checkpoints, weakest first
+    policies: ClassVar[Mapping[str, PolicyKind]] = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
+    rates: ClassVar[Mapping[str, Rate]] = {}
+    always_shown: ClassVar[tuple[str, ...]] = ()  # options that a title gives even at their defaults
+    yardstick: ClassVar[str] = "greedy"  # the heuristic that fills the other seats unless an agent is named
+
+    @abstractmethod
+    def engine(self, num_envs: int) -> Batch:
+        """A batch in which the caller plays every seat."""
+
+    @property
+    def seats(self) -> int:
+        return 1
+
+    @property
+    def optimum(self) -> float | None:
+        """The mean score of perfect play, if it is known."""
+        return None
+
+    @property
+    def merit(self) -> str:
+        """What training's evaluations measure."""
+        return "Mean score" if self.seats == 1 else f"Margin over {self.yardstick}"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that change the rules."""
+        return self.model_dump(exclude=set(INTERFACE_OPTIONS))
+
+    @property
+    def description(self) -> str:
+        """The title, and the options that a reader would not assume."""
+        assumed = {key: value for key, value in type(self)().options.items() if key not in self.always_shown}
+        shown = (f"{key} {value}" for key, value in self.options.items() if value != assumed.get(key))
+        return ", ".join([self.title, *shown])
+
+    @classmethod
+    def with_rules(cls, options: Mapping[str, Any]) -> Self:
+        """The game with these rules and the default interface, which is where agents meet."""
+        return validated(cls, {key: options[key] for key in options if key not in INTERFACE_OPTIONS}, cls.title)
+
+    @classmethod
+    def with_seats(cls, seats: int) -> Self:
+        """The standard game for so many players."""
+        if seats != 1:
+            raise TallyError(f"{cls.title} has one player")
+        return cls()
+
+    @classmethod
+    def fast_heuristics(cls) -> list[str]:
+        return [name for name in cls.heuristics if name not in cls.searches]
+
+    @classmethod
+    def agent_names(cls) -> list[str]:
+        return [*cls.heuristics, *cls.trained]
+
+    @classmethod
+    def find_agent(cls, spec: str | Path) -> Source | None:
+        """An agent of a kind that only this game has, if `spec` names one."""
+        return None
+
+    # Training
+
+    def checked_config(self, config: Config) -> Config:
+        """The config with the game's options filled in, if it suits the game."""
+        kind = config.policy.kind
+        if kind not in self.policies:
+            raise TallyError(f"policy.kind: {kind!r} is not a choice for {self.name}; {suggest(kind, self.policies)}")
+        for option, value in self.policies[kind].needs.items():
+            if getattr(self, option) != value:
+                raise TallyError(f"policy.kind {kind!r} needs env.{option} {value!r}; 'mlp' suits any game")
+        if config.self_play:
+            if self.seats == 1:
+                raise TallyError(f"self_play needs opponents, and {self.title} has one player")
+            for size in config.self_play.table_sizes:
+                self.with_seats(size)
+            choices = [*OWN_PLAYERS, *self.heuristics]
+            for name in config.self_play.opponents.keys() - choices:
+                raise TallyError(f"self_play.opponents: {name!r} is not a choice; {suggest(name, choices)}")
+        return config.model_copy(update={"env": self.model_dump()})
+
+    def network(self, policy: PolicySettings) -> "Network":
+        batch, network = self.engine(1), resolve_name(self.policies[policy.kind].network)
+        return network(batch.observation_space, batch.action_space, policy.layers, policy.activation)
+
+    def training_engine(self, num_envs: int) -> Batch:
+        """A batch in which the caller plays one seat."""
+        return self.engine(num_envs)
+
+    def self_play_engine(
+        self, num_envs: int, table_sizes: list[int], opponents: list[tuple[str | Agent, float]], seed: int
+    ) -> Batch:
+        """The same, against opponents drawn by their shares. A name stands for a heuristic."""
+        raise TallyError(f"{self.title} has no self-play")
+
+    def interfaces(self) -> list[Self]:
+        """These rules with each way of acting that a policy can be trained in."""
+        return [self]
+
+    def adapted(self, policy: Agent, game: Self) -> Agent:
+        """A policy that was trained with these options, as an agent for the default observations of `game`."""
+        return policy
+
+    # The browser
+
+    def spectator_table(self, seed: int, deal: int, names: list[str]) -> Table:
+        raise TallyError(f"{self.title} cannot be shown in the browser")
+
+    @classmethod
+    def player_table(cls, seed: int, opponents: list[Entrant]) -> Table:
+        raise TallyError(f"{cls.title} cannot be played in the browser")

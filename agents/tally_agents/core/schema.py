@@ -1,0 +1,74 @@
+"""Validation of settings and stored documents, with errors that name the key and the nearest valid choice."""
+
+import re
+import reprlib
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from tally_agents.errors import TallyError, suggest
+
+
+def _whole(value: Any) -> Any:
+    """Accept `1e6`, `2.5e6` and `1_000_000` where an int is due."""
+    if isinstance(value, bool):
+        raise ValueError(f"should be a whole number, not {value}")
+    try:
+        number = Decimal(value) if isinstance(value, str) else None
+    except InvalidOperation:
+        return value
+    if number is not None and number.is_finite() and number.adjusted() < 30 and number == number.to_integral():
+        return int(number)
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]  # of a stored format
+
+
+class Model(BaseModel):
+    """Settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {reprlib.repr(key)}; {suggest(key, cls._key_paths())}")
+        return data
+
+    @classmethod
+    def _key_paths(cls) -> list[str]:
+        """This model's keys and its sections' keys, since a key may be spelt well and placed badly."""
+        paths = list(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            for kind in (field.annotation, *get_args(field.annotation)):
+                paths += [f"{name}.{key}" for key in getattr(kind, "model_fields", ())]
+        return paths
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validated(model: type[M], data: Any, source: object = None) -> M:
+    """`data` as a model, or a TallyError that describes its first fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        given = reprlib.repr(fault["input"])
+        if fault["loc"][-1:] == ("version",) and fault["type"] == "literal_error":
+            message = f"this release reads {fault['ctx']['expected']}, not {given}; try a newer tally-env"
+        elif fault["type"] == "literal_error":
+            choices = re.findall(r"'([^']*)'", fault["ctx"]["expected"])
+            message = f"{given} is not a choice; {suggest(fault['input'], choices)}"
+        elif fault["type"] == "model_type":
+            message = f"should hold keys and values, not {given}"
+        elif fault["type"] not in ("value_error", "missing"):
+            message = f"{message.split(', unable')[0]}, not {given}"
+        parts = (source, ".".join(map(str, fault["loc"])), message)
+        raise TallyError(": ".join(str(part) for part in parts if part)) from None

@@ -1,0 +1,1 @@
+"""All that is known of each game, in a folder of its own."""

@@ -1,0 +1,61 @@
+"""The inputs of the `afterstate` network. An afterstate is the position that a group leaves, before any refill.
+
+Checkpoints depend on these columns, so a change to them needs a new policy kind.
+"""
+
+import numpy as np
+
+from tally_agents.core.columns import Columns
+from tally_env.backend.jit import allocating_kernel
+from tally_env.core.types import Array
+from tally_env.fifteen.groups import BONUS, GROUPS, POINTS, SIZES
+
+TEN = 9  # the index of the value 10, which a pack has four times as often as any other
+LEVELS = 4  # a count is also given as this many flags, which say whether it exceeds a level
+DECK_LEVELS = 7
+
+# "In play" is on the board or in the deck. Each input is scaled to about unit size.
+_columns = Columns()
+ON_BOARD = _columns.add(10)  # cards of each value
+IN_PLAY = _columns.add(10)
+FLAGS = _columns.add(10 * 2 * LEVELS)  # for each value in turn: its flags for the board, then for the cards in play
+TO_DRAW = _columns.add()  # cards that the refill will take
+DECK_LEFT = _columns.add()  # after that refill
+DECK_WAS_EMPTY = _columns.add()
+CARDS_IN_PLAY = _columns.add()
+WORTH_IN_PLAY = _columns.add()
+DECK_FLAGS = _columns.add(DECK_LEVELS)  # more than 0, 1, ... cards are left after the refill
+FEATURES = _columns.size
+
+
+@allocating_kernel
+def afterstates(boards: Array, decks: Array, rows: Array, groups: Array) -> tuple[Array, Array]:
+    """For each (row, group): its afterstate's features, and its points with the bonus if that is still to be won."""
+    features = np.zeros((len(rows), FEATURES), np.float32)
+    points = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        board, deck, group, out = boards[rows[i]], decks[rows[i]], groups[i], features[i]
+        deck_size = cards = worth = 0
+        for v in range(10):
+            on_board = board[v] - GROUPS[group, v]
+            in_play = on_board + deck[v]
+            deck_size += deck[v]
+            cards += in_play
+            worth += in_play * (v + 1)
+            half_of_the_copies = 8 if v == TEN else 2
+            out[ON_BOARD + v] = on_board / half_of_the_copies
+            out[IN_PLAY + v] = in_play / half_of_the_copies - 1
+            flags = FLAGS + 2 * LEVELS * v
+            for level in range(LEVELS):
+                out[flags + level] = on_board > (2 * level if v == TEN else level)
+                out[flags + LEVELS + level] = in_play > (2 * level + 4 if v == TEN else level)
+        to_draw = min(SIZES[group], deck_size)
+        out[TO_DRAW] = to_draw / 3
+        out[DECK_LEFT] = (deck_size - to_draw) / 16
+        out[DECK_WAS_EMPTY] = deck_size == 0
+        out[CARDS_IN_PLAY] = cards / 16 - 1
+        out[WORTH_IN_PLAY] = worth / 150 - 1
+        for level in range(DECK_LEVELS):
+            out[DECK_FLAGS + level] = deck_size - to_draw > level
+        points[i] = POINTS[group] + BONUS * (deck_size > 0)
+    return features, points

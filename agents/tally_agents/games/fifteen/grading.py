@@ -1,0 +1,126 @@
+"""Grade agents against perfect play.
+
+A move loses the best move's exact value less its own. Over a game these losses sum, in expectation, to the optimum less
+the agent's mean, and they hold none of the luck of the draw.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from rich.console import Group
+from rich.text import Text
+
+from tally_agents.core.agents import Entrant
+from tally_agents.core.progress import progress_bar
+from tally_agents.evaluation.figures import Figures, Interval, plus_minus, text_table
+from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.statistics import estimate
+from tally_agents.games.fifteen.decisions import BYTES_A_GAME, FORFEIT, Decisions, record
+from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
+from tally_agents.games.fifteen.solver.layers import moves_played
+from tally_env.core.drawing import Pile, Row, Scene, text
+from tally_env.core.types import Array
+from tally_env.fifteen.groups import GROUPS, legal_masks
+from tally_env.fifteen.rules import VALUE
+
+TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
+BLUNDERS = 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Blunder(Figures):
+    loss: float
+    move: int  # from 1
+    deal: int
+    cards: list[int]  # ids by slot
+    deck: list[int]  # cards of each value
+    played: list[int]  # slots
+    best: list[int]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Grade(Figures):
+    name: str
+    points_lost: float  # in a game
+    points_lost_ci95: Interval
+    optimal_moves: float  # their share
+    mean: float  # score
+    ci95: Interval
+    loss_by_move: list[float]
+    blunders: list[Blunder]
+
+
+@dataclass(frozen=True)
+class Grades:
+    """What `grade` returns. `agents` has the figures of each agent, as in `tally grade --json`."""
+
+    options: dict[str, Any]
+    seed: int
+    games: int
+    optimum: float
+    agents: list[Grade]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"version": 1} | vars(self)
+
+    def __rich__(self) -> Group:
+        summary = [["Agent", "Points lost", "Optimal moves", "Score", "Optimum less score"]]
+        for agent in self.agents:
+            lost = plus_minus(agent.points_lost, agent.points_lost_ci95, ",.2f")
+            score, gap = (plus_minus(mean, agent.ci95, ",.1f") for mean in (agent.mean, self.optimum - agent.mean))
+            summary.append([agent.name, lost, f"{agent.optimal_moves:.1%}", score, gap])
+        by_move = [["Move", *(agent.name for agent in self.agents)]]
+        for move, losses in enumerate(zip(*(agent.loss_by_move for agent in self.agents), strict=True), 1):
+            by_move.append([str(move), *(f"{loss:.2f}" for loss in losses)])
+        title = f"{self.games:,} games against an optimum of {self.optimum:,.2f}"
+        tables = (text_table(title, summary, "± is a 95% interval."), text_table("Points lost a game", by_move))
+        return Group(*tables, *(Text(_drawn(agent.name, b)) for agent in self.agents for b in agent.blunders))
+
+
+def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) -> Grades:
+    games, variant = schedule.deals, schedule.game.options
+    require_room(**variant, extra=BYTES_A_GAME * games * len(entrants))
+    with progress_bar("Playing", games * len(entrants), progress) as bar:
+        records, scores = zip(*(record(entrant, schedule, bar) for entrant in entrants), strict=True)
+    every = Decisions(*map(np.concatenate, zip(*records, strict=True)))
+    optimum, values, edges = backward_pass(**variant, boards=every.boards, decks=every.decks, progress=progress)
+    groups = np.nonzero(legal_masks(every.boards))[1]
+    best = np.maximum.reduceat(values, edges[:-1])
+    chosen = np.add.reduceat(values * (groups == np.repeat(every.actions, np.diff(edges))), edges[:-1])
+    losses = np.where(best - chosen > TOLERANCE, best - chosen, 0).astype(float)
+    moves = moves_played(every.boards + every.decks, variant["suits"])
+
+    def blunder(i: int) -> Blunder:
+        cards = every.cards[i, : variant["board_size"]]
+        better = groups[edges[i] + values[edges[i] : edges[i + 1]].argmax()]
+        position = (int(moves[i]) + 1, int(every.deals[i]), cards.tolist(), every.decks[i].tolist())
+        return Blunder(float(losses[i]), *position, _slots(cards, every.actions[i]), _slots(cards, better))
+
+    grades, end = [], 0
+    for entrant, own, score in zip(entrants, records, map(estimate, scores), strict=True):
+        start, end = end, end + len(own.deals)
+        lost = estimate(np.bincount(own.deals, losses[start:end], games))
+        worst = start + np.argsort(-losses[start:end], kind="stable")[:BLUNDERS]
+        optimal = float((losses[start:end] == 0).mean())
+        by_move = (np.bincount(moves[start:end], losses[start:end], moves.max() + 1) / games).tolist()
+        blunders = [blunder(i) for i in worst if losses[i]]
+        grades.append(Grade(entrant.name, *lost.with_interval(), optimal, *score.with_interval(), by_move, blunders))
+    return Grades(variant, schedule.seed, games, optimum, grades)
+
+
+def _slots(cards: Array, group: int) -> list[int]:
+    values = np.where(cards < 0, 0, VALUE[cards])
+    taken = (np.flatnonzero(values == value)[:count] for value, count in enumerate(GROUPS[group], 1))
+    return [] if group == FORFEIT else sorted(np.concatenate(list(taken)).tolist())
+
+
+def _drawn(name: str, blunder: Blunder) -> str:
+    """The board twice, side by side, with the move played and the best move."""
+    cards, deck, rows = blunder.cards, np.repeat(np.arange(1, 11), blunder.deck), []
+    for at in range(0, len(cards), 4):
+        line = (*cards[at : at + 4], -1, -1, -1)[:4]
+        picks = {key: sum(1 << slot for slot in blunder[key]) >> at for key in ("played", "best")}
+        rows.append(Row(tuple(Pile(line, key * (at + 4 >= len(cards)), pick) for key, pick in picks.items())))
+    title = f"{name!r} loses {blunder.loss:,.1f} at move {blunder.move} of deal {blunder.deal}"
+    return "\n" + text(Scene(f"{title}\nDeck: {' '.join(map(str, deck)) or 'empty'}", tuple(rows), columns=8))

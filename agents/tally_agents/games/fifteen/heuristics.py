@@ -1,0 +1,102 @@
+"""Rules of thumb for Tally Fifteen. Each breaks ties at random."""
+
+import numpy as np
+
+from tally_env.backend.instructions import lowest_bit, nth_bit, popcount
+from tally_env.backend.jit import kernel
+from tally_env.core.types import Array
+from tally_env.fifteen import GROUPS, decode
+from tally_env.fifteen.groups import SIZES, as_words, legal_groups
+
+USES_TEN = GROUPS[:, 9]
+
+
+def tiers(preference: Array) -> Array:
+    """The groups as sets of equal preference, most preferred first: shape (tiers, 2)."""
+    return as_words(preference == np.unique(preference)[::-1, None])
+
+
+BIGGEST = tiers(SIZES)
+TENS_FIRST = tiers(10 * USES_TEN - SIZES)
+TEN_ELSE_BIGGEST = tiers(np.where(USES_TEN, 20 - SIZES, SIZES))
+
+
+@kernel
+def choose(low: int, high: int, order: Array, draw: float) -> int:
+    """One of the groups in a set, from the first tier that has any; 0 if the set is empty."""
+    for tier in range(len(order)):
+        first, second = low & order[tier, 0], high & order[tier, 1]
+        if first | second:
+            n = int(draw * (popcount(first) + popcount(second)))
+            return nth_bit(first, n) if n < popcount(first) else 64 + nth_bit(second, n - popcount(first))
+    return 0
+
+
+@kernel
+def _choose_rows(boards: Array, order: Array, draws: Array, actions: Array) -> None:
+    for i in range(len(boards)):
+        low, high = legal_groups(boards[i])
+        actions[i] = choose(low, high, order, draws[i])
+
+
+@kernel
+def fives(aces: int, twos: int, threes: int, fours: int) -> int:
+    """How many separate sets worth 5 these cards make. Using the larger cards first is never worse."""
+    with_four, with_three = min(fours, aces), min(threes, twos)
+    aces, twos, threes = aces - with_four, twos - with_three, threes - with_three
+    with_aces = min(threes, aces // 2)
+    aces -= 2 * with_aces
+    return with_four + with_three + with_aces + min(aces, (aces + 2 * twos) // 5)
+
+
+@kernel
+def _careful_rows(boards: Array, draws: Array, actions: Array) -> None:
+    for i in range(len(boards)):
+        board = boards[i]
+        low, high = legal_groups(board)
+        safe_low = safe_high = 0
+        for half in range(2):
+            word = high if half else low
+            while word:
+                bit = lowest_bit(word)
+                word &= word - 1
+                take = GROUPS[64 * half + bit]
+                small = fives(board[0] - take[0], board[1] - take[1], board[2] - take[2], board[3] - take[3])
+                if small + board[4] - take[4] >= board[9] - take[9]:
+                    safe_low |= (half == 0) << bit
+                    safe_high |= (half == 1) << bit
+        if safe_low | safe_high:
+            actions[i] = choose(safe_low, safe_high, BIGGEST, draws[i])
+        else:
+            actions[i] = choose(low, high, TEN_ELSE_BIGGEST, draws[i])
+
+
+class Greedy:
+    """The biggest set."""
+
+    order = BIGGEST
+
+    def __init__(self, seed: int = 0) -> None:
+        self.rng = np.random.default_rng(seed)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        boards = decode(observations).board
+        actions = np.empty(len(boards), np.int64)
+        self._fill(boards, self.rng.random(len(boards)), actions)
+        return actions
+
+    def _fill(self, boards: Array, draws: Array, actions: Array) -> None:
+        _choose_rows(boards, self.order, draws, actions)
+
+
+class TensFirst(Greedy):
+    """A set with a ten if there is one, then the smallest."""
+
+    order = TENS_FIRST
+
+
+class Careful(Greedy):
+    """The biggest set that leaves every ten on the board its own cards worth 5; else the smallest with a ten."""
+
+    def _fill(self, boards: Array, draws: Array, actions: Array) -> None:
+        _careful_rows(boards, draws, actions)

@@ -1,0 +1,49 @@
+"""Let a policy trained in subset or tap mode play from default observations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tally_env.core.types import Array
+from tally_env.fifteen import decode, rules
+from tally_env.fifteen.batch import FifteenBatch
+from tally_env.fifteen.groups import group_numbers
+
+Predict = Callable[[Array, Array], Array]  # observations and MaskablePPO's masks to actions
+
+
+class SlotAgent:
+    """Lays each position out on a board of its own, lets the policy pick cards there, and plays their group.
+
+    Slots never affect the future, so this is the same game. A pick that is not worth 15 becomes an illegal group.
+    """
+
+    def __init__(self, predict: Predict, action_mode: str, board_size: int, suits: int) -> None:
+        self.predict = predict
+        self.options = (action_mode, board_size, suits)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        view = decode(observations)
+        batch = FifteenBatch(len(view.board), *self.options)
+        batch.set_positions(view.board, view.deck)
+        values = batch.games["values"][:, : batch.slots].copy()
+        picks = self._taps(batch) if batch.mode == rules.TAP else self._subsets(batch)
+        groups = group_numbers(((values * picks)[:, :, None] == np.arange(1, 11)).sum(axis=1))
+        legal = (groups >= 0) & (picks <= values).all(axis=1)
+        return np.where(legal, groups, np.argmin(masks, axis=1))
+
+    def _subsets(self, batch: FifteenBatch) -> Array:
+        observations, info = batch.look()
+        return self.predict(observations, batch.action_masks(info)).astype(np.int64)
+
+    def _taps(self, batch: FifteenBatch) -> Array:
+        """Tap until each row clears a set or runs out of patience, and return the sets."""
+        observations, info = batch.look()
+        picks, taps = np.zeros((2, batch.num_envs), np.int64)
+        while len(rows := np.flatnonzero(info["action_mask"].any(axis=1) & (picks == 0))):
+            taps[rows] = self.predict(observations[rows], batch.action_masks(info)[rows])
+            picked = batch.games["picked"] | (1 << taps)
+            observations, reward, _, _, info = batch.step(taps)
+            cleared = (reward > 0) & (picks == 0)  # a row that is done still has to tap, and that is ignored
+            picks[cleared] = picked[cleared]
+        return (picks[:, None] >> np.arange(batch.slots)) & 1

@@ -1,0 +1,75 @@
+"""Networks that know how Tally Fifteen is built."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tally_agents.games.fifteen.features import FEATURES, WORTH_IN_PLAY, afterstates
+from tally_agents.networks.distribution import Legal, LegalCategorical
+from tally_agents.networks.network import Network
+from tally_env.fifteen import decode
+from tally_env.fifteen.groups import legal_masks
+from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS
+
+UNIT = 100  # points to one unit of a network's output
+
+
+class AfterstateNetwork(Network):
+    """Rates a group as its points plus a learnt value of the position it leaves.
+
+    The critic is the mean rating under the policy, and the logits are the ratings, sharpened, plus a learnt
+    correction. So the value loss, which is far less noisy than the policy gradient, also teaches the policy.
+    """
+
+    def build(self) -> None:
+        self.rater = self.mlp(FEATURES, 2, gain=0.1)
+        self.log_sharpness = nn.Parameter(torch.tensor(0.5))
+
+    def rate(self, features: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Each afterstate's logit, and its rating: the points to come, in UNITs."""
+        value, correction = self.rater(features).unbind(1)
+        first_guess = 6 * (features[:, WORTH_IN_PLAY] + 1)  # 4 points for each 1 of worth in play
+        rating = points / UNIT + first_guess + value
+        return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
+
+    def _rate(self, observations: Tensor, legal: Legal) -> tuple[Tensor, Tensor]:
+        view = decode(observations.cpu().numpy())
+        arrays = afterstates(view.board, view.deck, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
+        return self.rate(*(torch.as_tensor(array, device=observations.device) for array in arrays))
+
+    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
+        return self._rate(observations, legal)[0]
+
+    def assess(self, observations: Tensor, masks: Any) -> tuple[LegalCategorical, Tensor]:
+        legal = Legal(masks, observations.device)
+        logits, ratings = self._rate(observations, legal)
+        distribution = LegalCategorical(logits, legal)
+        return distribution, legal.total(distribution.probs.detach() * ratings)[:, None]
+
+    def values(self, observations: Tensor) -> Tensor:
+        return self.assess(observations, legal_masks(decode(observations.cpu().numpy()).board))[1]
+
+
+class TapNetwork(Network):
+    """Scores the ten card values and gives each slot its card's score, so no slot has to be learnt by itself."""
+
+    def build(self) -> None:
+        self.actor = self.mlp(SLOTS + PICK_SUMMARY, 10 + 1, gain=0.01)
+        self.critic = self.mlp(SLOTS + PICK_SUMMARY, 1)
+
+    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
+        slots = legal.width
+        card_values = observations[:, SLOTS : SLOTS + 10 * slots].unflatten(1, (slots, 10))  # one-hot
+        picked = observations[:, SLOTS + 10 * slots : -PICK_SUMMARY]
+        value_scores, put_back_score = self.actor(self._counts(observations)).split([10, 1], dim=1)
+        logits = (card_values * value_scores[:, None]).sum(2) + picked * put_back_score
+        return logits.flatten().gather(0, legal.flat)
+
+    def values(self, observations: Tensor) -> Tensor:
+        return self.critic(self._counts(observations))
+
+    @staticmethod
+    def _counts(observations: Tensor) -> Tensor:
+        """The board, the deck and the pick, as counts of values."""
+        return 4 * torch.cat([observations[:, :SLOTS] - 0.25, observations[:, -PICK_SUMMARY:]], dim=1)

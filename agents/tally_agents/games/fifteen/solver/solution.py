@@ -1,0 +1,136 @@
+"""Solved tables of best moves: making them, storing them, and playing from them.
+
+A saved solution is a folder with one `moves-NN.npy` for each layer, a byte for each position, and `solution.json`.
+That is written last, so a folder without it is a save that did not finish.
+"""
+
+import os
+import shutil
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from tally_agents.core.schema import Model, Version, validated
+from tally_agents.errors import TallyError, first_line
+from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
+from tally_agents.games.fifteen.solver.layers import entries, layers, locate
+from tally_agents.storage.files import parse_json, read_limited, write_atomically
+from tally_env.core.types import Array
+from tally_env.fifteen import decode
+from tally_env.fifteen.batch import checked_variant
+
+MANIFEST = "solution.json"
+IN_MEMORY = 500_000_000  # positions that `optimal` will solve by itself, which takes seconds
+
+
+class Manifest(Model):
+    version: Version
+    board_size: int
+    suits: int
+    optimum: float
+
+
+def solve(board_size: int = 16, suits: int = 4, *, save: str | Path | None = None, progress: bool = False) -> float:
+    """The expected score of Tally Fifteen under perfect play.
+
+    Args:
+        save: A new folder for the best move in every position. It can then be loaded as an agent.
+        progress: Show a progress bar on standard error.
+    """
+    board_size, suits = checked_variant(board_size, suits)
+    if save is None:
+        return backward_pass(board_size, suits, progress=progress).optimum
+    folder = Path(save)
+    require_room(board_size, suits, with_moves=True)
+    _prepare(folder, _positions(board_size, suits))
+
+    def keep(depth: int, moves: Array) -> None:
+        with _table(folder, depth).open("wb") as file:
+            np.save(file, moves)
+            file.flush()
+            os.fsync(file.fileno())
+
+    optimum = backward_pass(board_size, suits, keep_moves=keep, progress=progress).optimum
+    manifest = Manifest(version=1, board_size=board_size, suits=suits, optimum=optimum)
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    return optimum
+
+
+def _positions(board_size: int, suits: int) -> int:
+    return sum(layer.size for layer in layers(board_size, suits))
+
+
+def _table(folder: Path, depth: int) -> Path:
+    return folder / f"moves-{depth:02}.npy"
+
+
+def _prepare(folder: Path, size: int) -> None:
+    """Make an empty folder with room for `size` bytes. Only an unfinished save is cleared away."""
+    if (folder / MANIFEST).exists():
+        raise TallyError(f"{folder} already holds a solution")
+    unfinished = set(folder.glob("moves-[0-9][0-9].npy"))
+    if set(folder.glob("[!.]*")) - unfinished:
+        raise TallyError(f"{folder} holds other files: choose a new folder")
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    free = shutil.disk_usage(nearest).free + sum(path.stat().st_size for path in unfinished)
+    if free < size * 1.01:
+        raise TallyError(f"saving needs {size / 1e9:,.1f} GB of disk, and {folder} has {free / 1e9:,.1f} GB free")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in unfinished:
+        path.unlink()
+
+
+def folder_of(spec: str | Path) -> Path | None:
+    """The folder that `optimal@DIR` names, or a folder that holds a save, whole or not."""
+    if isinstance(spec, str) and spec.partition("@")[0] == "optimal":
+        return Path(spec.removeprefix("optimal@")).expanduser() if "@" in spec else None
+    folder = Path(spec)
+    return folder if (folder / MANIFEST).exists() or any(folder.glob("moves-*.npy")) else None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.exists():
+        raise TallyError(f"{folder} holds no finished solution: run tally solve --save {folder}")
+    return validated(Manifest, parse_json(read_limited(path, 4096), path), path)
+
+
+class Optimal:
+    """Perfect play: one table look-up a move."""
+
+    def __init__(self, board_size: int, suits: int, tables: dict[int, Array]) -> None:
+        self.variant, self.tables = (board_size, suits), tables
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        board, deck, _, _ = decode(observations)
+        depths, members = locate(board, deck, *self.variant)
+        places, actions = entries(board, deck), np.empty(len(board), np.int64)
+        for depth in np.unique(depths):
+            rows = depths == depth
+            actions[rows] = self.tables[depth][layers(*self.variant)[depth].starts[members[rows]] + places[rows]]
+        return actions
+
+
+@lru_cache(maxsize=1)
+def solved_now(board_size: int, suits: int) -> Optimal:
+    if _positions(board_size, suits) > IN_MEMORY:
+        raise TallyError("this game is too large to solve in passing: run tally solve --save DIR, then use optimal@DIR")
+    tables: dict[int, Array] = {}
+    backward_pass(board_size, suits, keep_moves=tables.__setitem__)
+    return Optimal(board_size, suits, tables)
+
+
+def saved(folder: Path, board_size: int, suits: int) -> Optimal:
+    manifest = read_manifest(folder)
+    if (manifest.board_size, manifest.suits) != (board_size, suits):
+        raise TallyError(f"{folder} solves board_size {manifest.board_size} with {manifest.suits} suits, not this game")
+    tables = {}
+    for depth, layer in enumerate(layers(board_size, suits)):
+        try:
+            table = tables[depth] = np.load(_table(folder, depth), mmap_mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            raise TallyError(f"{_table(folder, depth)} is missing or cut off ({first_line(error)})") from error
+        if table.shape != (layer.size,) or table.dtype != np.uint8:
+            raise TallyError(f"{_table(folder, depth)} does not belong to this solution")
+    return Optimal(board_size, suits, tables)

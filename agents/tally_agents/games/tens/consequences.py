@@ -1,0 +1,158 @@
+"""What each legal action in Tens leads to, worked out from one seat's observation.
+
+The expert weighs these by a formula, the search uses that to pick its candidates, and the networks learn from them.
+"""
+
+import numpy as np
+
+from tally_agents.core.columns import Columns
+from tally_env.backend.instructions import lowest_bit, popcount, scratch
+from tally_env.backend.jit import allocating_kernel, kernel
+from tally_env.core.cards import RANK, SUIT
+from tally_env.core.types import Array
+from tally_env.tens import observation as at
+from tally_env.tens import rules
+from tally_env.tens.opponents import count_outs, unseen_in_observation
+from tally_env.tens.scoring import HAND, PENALTY, lay_scores, subset_totals, suit_slots
+
+# An action's columns. All but the first three are about the cards it keeps.
+_action = Columns()
+POINTS = _action.add()  # scored at once
+GOES_OUT = _action.add()
+DRAWS = _action.add()  # it is an exchange
+CARDS = _action.add()  # held at the next turn
+HELD = _action.add()  # the penalty, counting an average card for one about to be drawn
+OUT_CHANCE = _action.add()  # of being able to go out at the next turn, after the best exchange
+OUT_POINTS = _action.add()  # that chance times the points for going out
+BEST_GAIN = _action.add()  # points plus penalty avoided, of the best lay among the kept cards
+SUIT_PROMISE = _action.add()  # the mean rise in doubled points from one more card
+KEPT_RANKS = _action.add(13)  # cards of each rank
+ACTION_COLUMNS = _action.size
+
+# A position's columns.
+_place = Columns()
+SAFE = _place.add()  # the chance that the seat has another turn in this round
+THEIR_CARDS = _place.add()  # the mean size of the others' hands
+HAND_GAIN = _place.add()  # BEST_GAIN for the whole hand
+HAND_HELD = _place.add()
+HAND_OUT_CHANCE = _place.add()  # after the best exchange
+UNSEEN_RANKS = _place.add(13)  # the chance of drawing each rank
+POSITION_COLUMNS = _place.size
+
+# The chance that another seat goes out at its next turn. A hand chosen for its outs has about two ranks in 13.
+OUT_AFTER_EXCHANGE, OUT_BY_LUCK = 0.16, 0.1
+TEN = 9  # that rank's index
+
+
+@kernel
+def _position(observation: Array, unseen: Array, out: Array) -> None:
+    players = min(max(at.read_count(observation, at.PLAYERS), 2), rules.MAX_SEATS)
+    share = 1 / max(unseen.sum(), 1)
+    for card in range(52):
+        out[UNSEEN_RANKS + card % 13] += unseen[card] * share
+    safe = 1.0 if at.read_count(observation, at.TURN) + 1 < at.read_count(observation, at.TURNS) else 0.0
+    for seat in range(1, players):
+        size = at.read_count(observation, at.SIZES + seat)
+        goes_out = OUT_AFTER_EXCHANGE if observation[at.EXCHANGED + seat] else OUT_BY_LUCK
+        safe *= 1 - (out[UNSEEN_RANKS + TEN] if size == 1 else goes_out)  # a lone card must be a 10
+        out[THEIR_CARDS] += size / (players - 1)
+    out[SAFE] = safe
+
+
+@kernel
+def _best_gains(size: int, worths: Array, scores: Array, penalties: Array, gains: Array) -> None:
+    for subset in range(1 << size):
+        gains[subset] = (worths[subset] % 10 == 0) * (scores[subset] + penalties[subset])
+    for slot in range(size):
+        for subset in range(1 << size):
+            gains[subset] = max(gains[subset], gains[subset & ~(1 << slot)])
+
+
+@kernel
+def _suit_promises(suit: int, slots: int, worths: Array, scores: Array, unseen: Array, promises: Array) -> None:
+    """For each subset of one suit's slots: the rise in doubled points, summed over the unseen cards."""
+    largest, subset = scratch(10), slots
+    while subset:
+        largest[:] = -100
+        part = subset
+        while part:
+            largest[worths[part] % 10] = max(largest[worths[part] % 10], worths[part])
+            part = (part - 1) & subset
+        doubled, promises[subset] = scores[subset] - worths[subset], 0
+        for rank in range(1, 14):
+            promises[subset] += unseen[13 * suit + rank - 1] * max(largest[(20 - rank) % 10] + rank - doubled, 0)
+        subset = (subset - 1) & slots
+
+
+@kernel
+def _outlook(hand: Array, kept: int, worth: int, score: int, unseen: Array) -> int:
+    """The points for going out on `kept` and one more card, summed over the unseen cards that allow it."""
+    suit, count, points = SUIT[hand[lowest_bit(kept)]] if kept else -1, popcount(kept), 0
+    for slot in range(HAND):
+        if (kept >> slot) & 1 and SUIT[hand[slot]] != suit:
+            suit = -1
+    for rank in range(10 - worth % 10, 14, 10):
+        for other in range(4):
+            twice = count == HAND - 1 or other == suit
+            points += unseen[13 * other + rank - 1] * (2 * (worth + rank) if twice else score + rank)
+    return points
+
+
+@kernel
+def describe(observation: Array, actions: Array, position: Array, rows: Array) -> None:
+    """Fill in the zeroed columns of one position and of some of its legal actions."""
+    hand, unseen, outs, suits = scratch(10), scratch(52), scratch(10), scratch(4)
+    worths, scores, penalties = scratch(1024), scratch(1024), scratch(1024)  # by subset of the hand
+    gains, promises = scratch(1024), scratch(1024)
+    size = at.read_hand(observation, hand)
+    unseen_in_observation(observation, hand, size, unseen)
+    _position(observation, unseen, position)
+    count_outs(unseen, outs)
+    lay_scores(hand, size, observation[at.STACK] > 0, worths, scores)
+    subset_totals(hand, size, PENALTY, penalties)
+    _best_gains(size, worths, scores, penalties, gains)
+    promises[0], share, average = 0, 1 / max(unseen.sum(), 1), 0.0
+    for suit in range(4):
+        suits[suit] = suit_slots(hand, size, suit)
+        _suit_promises(suit, suits[suit], worths, scores, unseen, promises)
+    for rank in range(13):
+        average += position[UNSEEN_RANKS + rank] * PENALTY[rank]
+    whole = (1 << size) - 1
+    position[HAND_GAIN], position[HAND_HELD] = gains[whole], penalties[whole]
+    for slot in range(size):
+        position[HAND_OUT_CHANCE] = max(position[HAND_OUT_CHANCE], outs[worths[whole ^ (1 << slot)] % 10] * share)
+    for i in range(len(actions)):
+        action, row = actions[i], rows[i]
+        laying, draws = action < rules.EXCHANGE, rules.EXCHANGE <= action < rules.KEEP
+        kept = whole & ~(action if laying else 1 << (action - rules.EXCHANGE))
+        row[POINTS] = scores[action & whole] if laying else 0
+        if laying and kept == 0:
+            row[GOES_OUT] = 1
+            continue
+        row[DRAWS], row[CARDS] = draws, popcount(kept) + draws
+        row[HELD], row[BEST_GAIN] = penalties[kept] + draws * average, gains[kept]
+        core, most = kept, -1  # the cards that the next draw joins
+        for slot in range(size):
+            if (kept >> slot) & 1:
+                row[KEPT_RANKS + RANK[hand[slot]] - 1] += 1
+                rest = kept ^ (1 << slot)
+                merit = 256 * outs[worths[rest] % 10] + worths[rest]
+                if laying and merit > most:
+                    core, most = rest, merit
+        if not draws and worths[kept] % 10 == 0:
+            row[OUT_CHANCE], row[OUT_POINTS] = 1, scores[kept]
+        elif action != rules.KEEP:
+            row[OUT_CHANCE] = outs[worths[core] % 10] * share
+            row[OUT_POINTS] = _outlook(hand, core, worths[core], scores[core], unseen) * share
+            for suit in range(4):
+                row[SUIT_PROMISE] += promises[core & suits[suit]] * share
+
+
+@allocating_kernel
+def consequences(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array]:
+    """The columns of each position and of each action. Position i's actions are `actions[edges[i]:edges[i + 1]]`."""
+    positions = np.zeros((len(observations), POSITION_COLUMNS), np.float32)
+    rows = np.zeros((len(actions), ACTION_COLUMNS), np.float32)
+    for i in range(len(observations)):
+        describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])
+    return positions, rows

@@ -1,0 +1,90 @@
+"""Tens, for the trainer, the evaluator and the browser."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field
+
+from tally_agents.core.agents import Entrant, RandomAgent
+from tally_agents.core.game import Game, PolicyKind
+from tally_agents.core.schema import Whole
+from tally_agents.errors import TallyError
+from tally_agents.games.tens.heuristics import Expert, Greedy, Hoarder
+from tally_agents.games.tens.search import Search
+from tally_agents.games.tens.self_play import SelfPlayBatch
+from tally_agents.games.tens.table import TensTable
+from tally_env.tens import TensBatch
+from tally_env.tens.batch import TableOptions
+from tally_env.tens.opponents import BUILT_IN
+from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS
+from tally_env.tens.seat import Opponent, SeatBatch
+
+HERE = Path(__file__).parent
+NETWORKS = "tally_agents.games.tens.networks"
+
+
+class Tens(Game):
+    num_players: Annotated[Whole, Field(ge=2, le=MAX_SEATS)] = 4
+    rounds: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] = 10
+    max_turns: Annotated[Whole, Field(ge=1, le=MAX_TURNS)] = 40
+    stack_bonuses: bool = False
+
+    name = "tens"
+    title = "Tens"
+    env_id = "Tens-v0"
+    heuristics: ClassVar = {
+        "random": RandomAgent,
+        "greedy": Greedy,
+        "hoarder": Hoarder,
+        "expert": Expert,
+        "search": Search,
+    }
+    searches = ("search",)
+    trained: ClassVar = {"ppo": HERE / "ppo.safetensors"}
+    policies: ClassVar = {
+        **Game.policies,
+        "cards": PolicyKind(f"{NETWORKS}:CardsNetwork"),
+        "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork"),
+    }
+    always_shown = ("num_players",)
+
+    @property
+    def _table(self) -> TableOptions:
+        return {"max_turns": self.max_turns, "stack_bonuses": self.stack_bonuses}
+
+    def engine(self, num_envs: int) -> TensBatch:
+        return TensBatch(num_envs, self.num_players, self.rounds, **self._table)
+
+    @property
+    def seats(self) -> int:
+        return self.num_players
+
+    @classmethod
+    def with_seats(cls, seats: int) -> Self:
+        return cls.with_rules({"num_players": seats})
+
+    def training_engine(self, num_envs: int) -> SeatBatch:
+        return SeatBatch(num_envs, "greedy", num_players=self.num_players, rounds=self.rounds, **self._table)
+
+    def self_play_engine(
+        self, num_envs: int, table_sizes: list[int], opponents: list[tuple[Opponent, float]], seed: int
+    ) -> SelfPlayBatch:
+        def seated(opponent: Opponent) -> Opponent:
+            """The engine plays the built-in opponents itself, which is quicker."""
+            is_heuristic = isinstance(opponent, str) and opponent not in BUILT_IN
+            return self.heuristics[str(opponent)](seed=seed) if is_heuristic else opponent
+
+        pool = [(seated(opponent), share) for opponent, share in opponents]
+        return SelfPlayBatch(num_envs, table_sizes, pool, seed, **self._table)
+
+    def spectator_table(self, seed: int, deal: int, names: list[str]) -> TensTable:
+        return TensTable(self.engine(1), seed, names, deal)
+
+    @classmethod
+    def player_table(cls, seed: int, opponents: list[Entrant]) -> TensTable:
+        if not 1 <= len(opponents) < MAX_SEATS:
+            raise TallyError(f"choose from 1 to {MAX_SEATS - 1} opponents")
+        names = ["You", *(opponent.name for opponent in opponents)]
+        table = TensTable(cls.with_seats(len(names)).engine(1), seed, names, viewer=0)
+        table.let_play(opponents)
+        return table

@@ -1,0 +1,115 @@
+"""Rules of thumb for Tens."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tally_agents.games.tens import consequences as c
+from tally_env.backend.instructions import scratch
+from tally_env.backend.jit import allocating_kernel, kernel
+from tally_env.core.cards import RANK
+from tally_env.core.types import Array
+from tally_env.tens import rules
+from tally_env.tens.observation import PHASE, STACK, checked, read_hand
+from tally_env.tens.opponents import greedy_exchange, greedy_lay, unseen_in_observation
+from tally_env.tens.scoring import FULL_HOUSE, HAND, total
+
+
+class ExpertWeights(NamedTuple):
+    """The weights in `expert_worth`, from benchmarks/tune_expert.py. `expert-cards` checkpoints depend on them."""
+
+    out_now: float = 11.2  # for going out with this action
+    out_now_per_card: float = 6.84  # and for each card that the others are left with, on average
+    caught_holding: float = 0.74  # of the penalty held, if the round ends before the next turn
+    out_points: float = 0.96  # of the expected points for going out at the next turn
+    later_out_points: float = 0.91  # of the same points, for the chance of going out at a later turn
+    out_next: float = 8.21  # for going out at the next turn
+    out_next_per_card: float = 2.72
+    best_gain: float = 0.39  # the rest count when the seat stays in: of the best lay among the kept cards
+    suit_promise: float = 1.31
+    held: float = 0.01  # against the penalty held
+    per_card: float = 0.6  # for each card kept
+    lone_card: float = 1.22
+
+
+EXPERT_WEIGHTS = ExpertWeights()
+
+
+@kernel
+def _greedy_rows(observations: Array, hoard: bool, actions: Array) -> None:
+    hand, unseen = scratch(10), scratch(52)
+    for i in range(len(observations)):
+        observation = observations[i]
+        size = read_hand(observation, hand)
+        if observation[PHASE] == rules.EXCHANGING:
+            unseen_in_observation(observation, hand, size, unseen)
+            actions[i] = greedy_exchange(hand, size, unseen)
+        elif observation[PHASE] == rules.OVER or (hoard and size == HAND and total(hand, FULL_HOUSE, RANK) % 10):
+            actions[i] = rules.PASS
+        else:
+            actions[i] = greedy_lay(hand, size, observation[STACK] > 0)
+
+
+class Greedy:
+    """`Tens-v0`'s own greedy opponent, playing from observations."""
+
+    hoard = False
+
+    def __init__(self, seed: int = 0) -> None:
+        """It draws no random numbers, so it has no use for the seed that every heuristic is offered."""
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        actions = np.empty(len(observations), np.int64)
+        _greedy_rows(checked(observations), self.hoard, actions)
+        return actions
+
+
+class Hoarder(Greedy):
+    """Lays nothing until it has a full house, and exchanges as greedy does."""
+
+    hoard = True
+
+
+@kernel
+def expert_worth(position: Array, row: Array, weight: ExpertWeights) -> float:
+    """An estimate of the margin that an action brings in the rest of the round."""
+    safe, theirs, chance = position[c.SAFE], position[c.THEIR_CARDS], row[c.OUT_CHANCE]
+    now = row[c.POINTS] + row[c.GOES_OUT] * (weight.out_now + weight.out_now_per_card * theirs)
+    now -= (1 - safe) * weight.caught_holding * row[c.HELD]
+    going_out = (weight.out_points + weight.later_out_points * safe**4 * (1 - chance)) * row[c.OUT_POINTS]
+    going_out += chance * (weight.out_next + weight.out_next_per_card * theirs)
+    staying_in = weight.best_gain * row[c.BEST_GAIN] + weight.suit_promise * row[c.SUIT_PROMISE]
+    staying_in -= weight.held * row[c.HELD]
+    staying_in += weight.per_card * row[c.CARDS]
+    staying_in += weight.lone_card * (row[c.CARDS] == 1)
+    return now + safe * (going_out + (1 - chance) * staying_in)
+
+
+@allocating_kernel
+def _rate(observations: Array, masks: Array, weights: ExpertWeights) -> Array:
+    ratings = np.full(masks.shape, -np.inf, np.float32)
+    for i in range(len(masks)):
+        actions = np.flatnonzero(masks[i])
+        position = np.zeros(c.POSITION_COLUMNS, np.float32)
+        rows = np.zeros((len(actions), c.ACTION_COLUMNS), np.float32)
+        c.describe(observations[i], actions, position, rows)
+        for j in range(len(actions)):
+            ratings[i, actions[j]] = expert_worth(position, rows[j], weights)
+    return ratings
+
+
+class Expert:
+    """Weighs points against the chance of going out, suit doubles, and how near the others are to going out."""
+
+    def __init__(self, seed: int = 0, weights: ExpertWeights = EXPERT_WEIGHTS) -> None:
+        self.weights = weights
+
+    def rate(self, observations: Array, masks: Array) -> Array:
+        """Each action's worth in points; -inf where it is illegal."""
+        observations, masks = checked(observations), np.ascontiguousarray(masks, np.int8)
+        if masks.shape != (len(observations), rules.NUM_ACTIONS):
+            raise ValueError(f"masks must have shape {(len(observations), rules.NUM_ACTIONS)}, not {masks.shape}")
+        return _rate(observations, masks, self.weights)
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return self.rate(observations, masks).argmax(axis=1)

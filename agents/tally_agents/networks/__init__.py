@@ -1,0 +1,1 @@
+"""What all networks share. Everything here imports torch."""

@@ -1,0 +1,89 @@
+"""A categorical distribution that holds only the legal actions.
+
+The stock one pushes illegal logits to -1e8 and normalises the whole row, more than once. With 1,035 actions, a few of
+them legal, that is most of the time spent training.
+"""
+
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Distribution(Protocol):
+    """What training and playing ask of a policy's distribution, ours or sb3-contrib's."""
+
+    def log_prob(self, actions: Tensor) -> Tensor: ...
+    def entropy(self) -> Tensor | None: ...
+    def sample(self) -> Tensor: ...
+    def mode(self) -> Tensor: ...
+
+
+class Legal:
+    """The legal (row, action) pairs of a batch of masks, in row order."""
+
+    def __init__(self, masks: Any, device: torch.device) -> None:
+        masks = np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks).astype(bool, copy=False)
+        self.size, self.width = masks.shape
+        flat = np.flatnonzero(masks)
+        edges = np.searchsorted(flat, np.arange(self.size + 1) * self.width)
+        counts = np.diff(edges)
+        if not counts.all():
+            raise ValueError(f"row {counts.argmin()} of the masks has no legal action")
+        rows = np.repeat(np.arange(self.size), counts)
+        self.flat, self.rows, self.actions, self.edges = (
+            torch.as_tensor(array, device=device) for array in (flat, rows, flat - rows * self.width, edges)
+        )
+
+    def total(self, values: Tensor) -> Tensor:
+        """Each row's sum of one value a pair."""
+        return values.new_zeros(self.size).scatter_add(0, self.rows, values)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """One value a row, repeated for each of the row's pairs."""
+        return values.gather(0, self.rows)
+
+    def dense(self, values: Tensor, fill: float) -> Tensor:
+        """One value a pair, as a table with a column for every action."""
+        return values.new_full((self.size * self.width,), fill).scatter(0, self.flat, values).view(self.size, -1)
+
+
+class LegalCategorical:
+    """A softmax over each row's legal actions."""
+
+    def __init__(self, logits: Tensor, legal: Legal) -> None:
+        self.legal = legal
+        top = logits.new_full((legal.size,), -torch.inf).scatter_reduce(0, legal.rows, logits.detach(), "amax")
+        # exp() is many times slower where its result is subnormal, and such a chance is as good as none.
+        self.shifted = logits - legal.spread(top)
+        self.weights = self.shifted.clamp(min=-60).exp()
+        self.totals = legal.total(self.weights)
+
+    @cached_property
+    def probs(self) -> Tensor:
+        """The chance of each legal pair."""
+        return self.weights / self.legal.spread(self.totals)
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        legal = self.legal
+        wanted = torch.arange(legal.size, device=actions.device) * legal.width + actions
+        found = torch.searchsorted(legal.flat, wanted).clamp(max=len(legal.flat) - 1)
+        log_probs = self.shifted.gather(0, found) - self.totals.log()
+        return torch.where(legal.flat[found] == wanted, log_probs, -1e8)
+
+    def entropy(self) -> Tensor:
+        return self.totals.log() - self.legal.total(self.weights * self.shifted) / self.totals
+
+    def sample(self) -> Tensor:
+        running = self.weights.detach().double().cumsum(0)
+        starts, ends = self.legal.edges[:-1], self.legal.edges[1:] - 1
+        totals = self.totals.detach().double()
+        found = torch.searchsorted(running, running[ends] - torch.rand_like(totals) * totals)
+        return self.legal.actions[found.clamp(starts, ends)]
+
+    def mode(self) -> Tensor:
+        legal = self.legal
+        best = torch.where(self.shifted == 0, legal.actions, legal.width)
+        return best.new_full((legal.size,), legal.width).scatter_reduce(0, legal.rows, best, "amin")

@@ -1,0 +1,90 @@
+"""A policy and its critic, as a plain torch module that scores only the legal actions."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space
+from torch import Tensor, nn
+
+from tally_agents.errors import TallyError, first_line
+from tally_agents.networks.distribution import Distribution, Legal, LegalCategorical
+
+ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
+Weights = dict[str, np.ndarray[Any, Any]]
+
+
+class Network(nn.Module):
+    """A subclass makes its layers in `build`, and computes `logits` and `values`."""
+
+    def __init__(self, observation_space: Space[Any], action_space: Space[Any], layers: list[int], activation: str):
+        super().__init__()
+        self.observation_space, self.action_space = observation_space, action_space
+        self.layers, self.activation = layers, ACTIVATIONS[activation]
+        self.build()
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
+        """One logit for each legal pair of a row and an action."""
+        raise NotImplementedError
+
+    def values(self, observations: Tensor) -> Tensor:
+        """Shape (n, 1)."""
+        raise NotImplementedError
+
+    def distribution(self, observations: Tensor, masks: Any) -> Distribution:
+        legal = Legal(masks, observations.device)
+        return LegalCategorical(self.logits(observations, legal), legal)
+
+    def assess(self, observations: Tensor, masks: Any) -> tuple[Distribution, Tensor]:
+        """The distribution and the values. A network whose two heads share work overrides this."""
+        return self.distribution(observations, masks), self.values(observations)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def hidden_layers(self, inputs: int, layers: Sequence[int]) -> list[nn.Module]:
+        modules: list[nn.Module] = []
+        for before, after in pairwise([inputs, *layers]):
+            modules += [nn.Linear(before, after), self.activation()]
+        return modules
+
+    def mlp(self, inputs: int, outputs: int, gain: float = 1.0, layers: Sequence[int] | None = None) -> nn.Sequential:
+        """A perceptron, by default of the configured shape. `gain` scales its last layer's first weights."""
+        layers = self.layers if layers is None else layers
+        hidden = self.hidden_layers(inputs, layers)
+        last = nn.Linear([inputs, *layers][-1], outputs)
+        initialise(last, gain)
+        return nn.Sequential(*hidden, last)
+
+    def weights(self) -> Weights:
+        return {key: value.cpu().numpy().copy() for key, value in self.state_dict().items()}
+
+    def load_weights(self, weights: Weights, source: object) -> None:
+        try:
+            self.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
+        except (RuntimeError, TypeError) as error:
+            raise TallyError(f"{source} is damaged: its weights do not fit the network it describes") from error
+
+
+def initialise(module: nn.Module, gain: float) -> None:
+    """Give every linear layer orthogonal weights and no bias."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            nn.init.orthogonal_(layer.weight, gain)
+            nn.init.zeros_(layer.bias)
+
+
+def checked_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise TallyError(f"device {name!r} cannot be used ({first_line(error)[:80]}); try 'cpu' or 'auto'") from None
+    return torch.device(name)

@@ -1,0 +1,1 @@
+"""Adapters for users of Stable-Baselines3."""

@@ -1,0 +1,1 @@
+"""The stored formats: settings files, run folders, checkpoints and replays."""

@@ -1,0 +1,83 @@
+"""The checkpoint format: a safetensors file, so loading one runs no code.
+
+Its metadata has one entry, `tally`: a JSON `Header`. Tensors are named `policy/...`, and in a checkpoint that can
+resume training also `optimizer/...`, the learner's state, and `pool/...`.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from tally_agents.core.config import Config
+from tally_agents.core.schema import Model, Version, validated
+from tally_agents.errors import TallyError, first_line, require_extra
+from tally_agents.storage.files import parse_json, write_atomically
+from tally_env.core.types import Array
+
+MAX_BYTES = 2**30
+
+
+class Header(Model):
+    version: Version
+    config: Config
+    method: Literal["ppo", "distillation"] = "ppo"  # of a distilled one's config, only game, env, seed and policy apply
+    timesteps: Annotated[int, Field(ge=0)]
+    seconds: float  # spent training
+    best: float | None  # the best evaluation so far
+    digest: str  # SHA-256 of the tensors
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    header: Header
+    tensors: dict[str, Array]
+
+    def section(self, name: str) -> dict[str, Array]:
+        prefix = name + "/"
+        return {key.removeprefix(prefix): value for key, value in self.tensors.items() if key.startswith(prefix)}
+
+
+def _digest(tensors: dict[str, Array]) -> str:
+    digest = hashlib.sha256()
+    for key in sorted(tensors):
+        digest.update(key.encode() + tensors[key].tobytes())
+    return digest.hexdigest()
+
+
+def save_checkpoint(path: Path, sections: dict[str, dict[str, Array]], **fields: Any) -> None:
+    """Write tensors, by section, under a header with the given fields."""
+    from safetensors.numpy import save
+
+    tensors = {
+        f"{name}/{key}": np.array(value, order="C") for name, part in sections.items() for key, value in part.items()
+    }
+    if not all(np.isfinite(value).all() for value in tensors.values()):
+        raise TallyError(f"training diverged, so {path} was left as it was; try a lower learning rate")
+    header = Header(version=1, digest=_digest(tensors), **fields)
+    write_atomically(path, save(tensors, {"tally": header.model_dump_json()}))
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    require_extra("train", "loading a checkpoint")
+    from safetensors import SafetensorError, safe_open
+
+    if not path.is_file():
+        raise TallyError(f"{path}: no such checkpoint")
+    if path.stat().st_size > MAX_BYTES:
+        raise TallyError(f"{path} is larger than the limit of 1 GB")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata, tensors = file.metadata() or {}, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except (SafetensorError, OSError, ValueError, TypeError, AttributeError) as error:
+        raise TallyError(f"{path} is cut off, damaged or not a checkpoint ({first_line(error)})") from error
+    if "tally" not in metadata:
+        raise TallyError(f"{path} is a safetensors file, but not a tally checkpoint")
+    header = validated(Header, parse_json(metadata["tally"], path), path)
+    if header.digest != _digest(tensors) or not all(np.isfinite(value).all() for value in tensors.values()):
+        raise TallyError(f"{path} is damaged: its weights do not match their checksum, or are not finite")
+    return Checkpoint(path, header, tensors)

@@ -1,0 +1,103 @@
+"""Finding and reading YAML settings as people type them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tally_agents.errors import TallyError, first_line, suggest
+from tally_agents.storage.files import MAX_DEPTH, read_text
+
+MAX_BYTES = 64 * 1024
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the configs inside the package. An editable install leaves them at the top of the clone.
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text for the schema to read: YAML 1.1 takes `3e-4` for a word and `010` for eight."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        event = self.peek_event()
+        if self.depth > MAX_DEPTH:
+            raise yaml.MarkedYAMLError(problem=f"nested more than {MAX_DEPTH} deep", problem_mark=event.start_mark)
+        if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
+            raise yaml.MarkedYAMLError(problem="aliases and tags are not supported", problem_mark=event.start_mark)
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str, source: object) -> Any:
+    """YAML as nested dicts, lists and strings."""
+    text = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").splitlines())
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise TallyError(f"{source}{line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        raise TallyError(f"{source} is not YAML: {first_line(error)}") from None
+
+
+def find_settings(name: str | Path) -> Path:
+    """A path as it is, else the shipped file of that name."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    if Path(name).is_file():
+        return Path(name)
+    if path := shipped.get(str(name).removesuffix(".yaml")):
+        return path
+    raise TallyError(f"no config file or shipped config named {str(name)!r}; {suggest(Path(name).stem, shipped)}")
+
+
+def read_settings(name: str | Path) -> dict[str, Any]:
+    path = find_settings(name)
+    settings = parse_yaml(read_text(path, MAX_BYTES), path)
+    if not isinstance(settings, dict):
+        raise TallyError(f"{path} must hold keys and values, such as 'game: fifteen'")
+    return settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` strings as a dict."""
+    changes = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key.strip() and equals and value.strip()):
+            raise TallyError(f"--set takes KEY=VALUE, such as ppo.learning_rate=3e-4, not {assignment!r}")
+        changes[key.strip()] = parse_yaml(value, f"--set {key}")
+    return changes
+
+
+def with_changes(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A copy of nested settings with dotted keys, such as `ppo.gamma`, replaced."""
+    settings = dict(settings)
+    for dotted, value in changes.items():
+        if dotted.count(".") >= MAX_DEPTH:
+            raise TallyError(f"a key is nested more than {MAX_DEPTH} deep")
+        key, _, rest = dotted.partition(".")
+        section = settings.get(key) or {}
+        if rest and not isinstance(section, dict):
+            raise TallyError(f"cannot set {dotted}: {key} is not a section")
+        settings[key] = with_changes(section, {rest: value}) if rest else value
+    return settings
+
+
+def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -1,0 +1,1 @@
+"""The run loop. It knows no game and no algorithm."""

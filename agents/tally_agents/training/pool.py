@@ -1,0 +1,40 @@
+"""The opponents in self-play: the current policy, frozen snapshots of it, and heuristics."""
+
+import copy
+
+import numpy as np
+
+from tally_agents.core.config import SelfPlaySettings
+from tally_agents.networks.agent import NetworkAgent
+from tally_agents.networks.network import Network, Weights
+from tally_agents.storage.checkpoints import Checkpoint
+from tally_env.core.types import Agent
+
+
+class Pool:
+    """One snapshot, drawn anew for each update, fills all the snapshots' seats, so they cost one forward pass."""
+
+    def __init__(self, settings: SelfPlaySettings, network: Network, seed: int) -> None:
+        self.settings, self.rng = settings, np.random.default_rng([seed, 1])
+        self.current, self.past = network, copy.deepcopy(network)
+        self.snapshots: dict[int, Weights] = {}  # by the steps trained
+
+    def opponents(self) -> list[tuple[str | Agent, float]]:
+        """Each opponent, with its share of the seats."""
+        own = {"current": NetworkAgent(self.current), "snapshots": NetworkAgent(self.past)}
+        return [(own.get(name, name), share) for name, share in self.settings.opponents.items()]
+
+    def prepare(self, timesteps: int) -> None:
+        """Take a snapshot if one is due, and choose the one to play next."""
+        if not self.snapshots or timesteps - max(self.snapshots) >= self.settings.snapshot_every:
+            self.snapshots[timesteps] = self.current.weights()
+            self.snapshots = dict(sorted(self.snapshots.items())[-self.settings.pool_size :])
+        self.past.load_weights(self.snapshots[self.rng.choice(list(self.snapshots))], "the pool")
+
+    def tensors(self) -> Weights:
+        return {f"{age}/{key}": value for age, weights in self.snapshots.items() for key, value in weights.items()}
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        for age in sorted({int(key.partition("/")[0]) for key in checkpoint.section("pool")}):
+            self.snapshots[age] = checkpoint.section(f"pool/{age}")
+            self.past.load_weights(self.snapshots[age], checkpoint.path)

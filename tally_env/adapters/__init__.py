@@ -1,0 +1,1 @@
+"""A batch engine as a Gymnasium environment. Adapters translate, and hold no rules."""

@@ -1,0 +1,54 @@
+"""A batch of one game as a Gymnasium environment."""
+
+from typing import Any, Generic, TypeVar
+
+import gymnasium as gym
+
+from tally_env.core.batch import METADATA, RENDER_MODES, Batch
+from tally_env.core.checks import one_of
+from tally_env.core.types import Array, Info
+
+B = TypeVar("B", bound=Batch)
+
+
+class SingleEnv(gym.Env[Array, Any], Generic[B]):
+    """Everything but `step`, which each game writes for speed."""
+
+    metadata = METADATA
+
+    def __init__(self, batch: B, render_mode: str | None) -> None:
+        self.batch = batch
+        self.observation_space = batch.observation_space
+        self.action_space = batch.action_space
+        self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        observation, info = self.batch.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        if self.render_mode == "human":
+            self.render()
+        return observation[0], self._own(info)
+
+    def action_masks(self) -> Array:
+        """The legal actions as booleans, for MaskablePPO."""
+        return self.batch.action_masks(self.batch.look()[1])[0]
+
+    def get_state(self) -> Array:
+        """A copy of the whole game, hidden cards and later deals included."""
+        return self.batch.get_state()
+
+    def set_state(self, state: Array) -> tuple[Array, Info]:
+        """Go back to a state from `get_state`, and return its observation and info."""
+        self.batch.set_state(state)
+        return self._look()
+
+    def render(self) -> Any:
+        return self.batch.render(self.render_mode)
+
+    def _look(self) -> tuple[Array, Info]:
+        observation, info = self.batch.look()
+        return observation[0], self._own(info)
+
+    def _own(self, info: Info) -> Info:
+        """The only row of a batch's info."""
+        return {key: value[0] if value.ndim > 1 else value.item() for key, value in info.items()}

@@ -1,0 +1,109 @@
+"""Machine instructions that kernels need and Numba lacks."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from tally_env.backend.jit import inline_kernel
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    """The number of set bits in an int64."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The index of the lowest set bit in an int64, 64 if there is none."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), build
+
+
+def _lanes(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Any:
+    """A vector pointer to `count` bytes of the array `args[0]`, from the index `args[1]`."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for index in (args[1], builder.add(args[1], args[1].type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), ir.VectorType(ir.IntType(8), count).as_pointer())
+
+
+@intrinsic
+def pack_bits(_: Any, row: Any, start: Any) -> Any:
+    """An int64 whose bit i says whether the byte `row[start + i]` is non-zero. `row` is contiguous."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_lanes(context, builder, signature, args, 64), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", lanes, lanes.type(None)), ir.IntType(64))
+
+    return types.int64(row, types.int64), build
+
+
+@intrinsic
+def equal_bits(_: Any, row: Any, start: Any, value: Any) -> Any:
+    """An int64 whose bit i, for i below 16, says whether the byte `row[start + i]` equals `value`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_lanes(context, builder, signature, args, 16), align=1)
+        first = builder.insert_element(lanes.type(None), builder.trunc(args[2], ir.IntType(8)), ir.IntType(32)(0))
+        every = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 16)(None))
+        equal = builder.bitcast(builder.icmp_unsigned("==", lanes, every), ir.IntType(16))
+        return builder.zext(equal, ir.IntType(64))
+
+    return types.int64(row, types.int64, types.int64), build
+
+
+@intrinsic
+def unpack_bits(_: Any, row: Any, start: Any, word: Any) -> Any:
+    """Write the low 32 bits of `word` as 0/1 bytes from `row[start]` on. `row` is contiguous."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.trunc(args[2], ir.IntType(32)), ir.VectorType(ir.IntType(1), 32))
+        lanes = builder.zext(bits, ir.VectorType(ir.IntType(8), 32))
+        builder.store(lanes, _lanes(context, builder, signature, args, 32), align=1)
+        return context.get_dummy_value()
+
+    return types.none(row, types.int64, types.int64), build
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_: Any, size: Any) -> Any:
+    """An uninitialised int32 array of a constant size on the stack. It ends with the calling kernel."""
+    kind = types.Array(types.int32, 1, "C")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        data = cgutils.alloca_once(builder, ir.IntType(32), size=size.literal_value)
+        length, item = (context.get_constant(types.intp, n) for n in (size.literal_value, 4))
+        context.populate_array(array, data=data, shape=[length], strides=[item], itemsize=item, meminfo=None)
+        return array._getvalue()
+
+    return (kind(size), build) if isinstance(size, types.IntegerLiteral) else None
+
+
+# [byte, n]: the index of the set bit that has n set bits below it
+_NTH_IN_BYTE = np.argsort(~(np.arange(256)[:, None] >> np.arange(8)) & 1, axis=1, kind="stable").astype(np.uint8)
+
+
+@inline_kernel
+def nth_bit(word: int, n: int) -> int:
+    """The index of the set bit that has `n` set bits below it: halve down to a byte, then look it up."""
+    index = 0
+    for level in range(3):
+        width = 32 >> level
+        below = popcount((word >> index) & ((1 << width) - 1))
+        beyond: Any = -np.int64(n >= below)
+        n -= below & beyond
+        index += width & beyond
+    return index + _NTH_IN_BYTE[(word >> index) & 255, n & 7]

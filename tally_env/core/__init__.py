@@ -1,0 +1,1 @@
+"""What every game is built from: types, cards, random numbers, input checks and the batch engine."""

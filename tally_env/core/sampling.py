@@ -1,0 +1,79 @@
+"""Uniform random legal actions."""
+
+from typing import Any
+
+import numpy as np
+
+from tally_env.backend.instructions import nth_bit, pack_bits, popcount
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.backend.threads import over_rows
+from tally_env.core.types import Array
+
+
+@inline_kernel
+def _word(mask: Array, start: int) -> int:
+    """The 64 entries from `start`, or as many as there are, as bits."""
+    size = len(mask)
+    if start + 64 <= size:
+        return pack_bits(mask, start)
+    if size >= 64:
+        return (pack_bits(mask, size - 64) >> (start + 64 - size)) & ((1 << (size - start)) - 1)
+    word = 0
+    for i in range(size):
+        word |= (mask[i] != 0) << i
+    return word
+
+
+@inline_kernel
+def sample_row(mask: Array, draw: float) -> int:
+    """The legal action at the fraction `draw` of the way through the legal ones; 0 if there is none."""
+    if 64 < len(mask) <= 128:  # two words need no loop
+        low, high = _word(mask, 0), _word(mask, 64)
+        below = popcount(low)
+        skip = int(draw * (below + popcount(high)))
+        upper: Any = -np.int64((skip >= below) & (high != 0))
+        return ((64 & upper) + nth_bit(low ^ ((low ^ high) & upper), skip - (below & upper))) * ((low | high) != 0)
+    total = 0
+    for start in range(0, len(mask), 64):
+        total += popcount(_word(mask, start))
+    if total == 0:
+        return 0
+    skip = int(draw * total)
+    found = passed = seen = 0
+    for start in range(0, len(mask), 64):
+        seen += popcount(_word(mask, start))
+        if seen <= skip:
+            found, passed = start + 64, seen
+    return found + nth_bit(_word(mask, found), skip - passed)
+
+
+@kernel
+def _sample_rows(masks: Array, draws: Array, actions: Array) -> None:
+    for i in range(len(masks)):
+        actions[i] = sample_row(masks[i], draws[i])
+
+
+def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, num_threads: int = 1) -> Any:
+    """Draw one legal action for each row, uniformly; 0 for a finished row.
+
+    Args:
+        masks: A batch's `info["action_mask"]`. Subset mode's tables, shape (n, 115, slots), give subsets,
+            shape (n, slots). A single one-dimensional mask gives an int.
+        rng: A NumPy generator, or a seed for one.
+        num_threads: Threads to use on a large batch. The result does not depend on it.
+    """
+    if not isinstance(rng, np.random.Generator):
+        rng = np.random.default_rng(rng)
+    masks = np.ascontiguousarray(masks)
+    if masks.dtype.char != "b":
+        masks = masks.astype(bool, copy=False).view(np.int8)
+    if masks.ndim == 1:
+        return sample_row(masks, rng.random())
+    if masks.ndim == 3:
+        groups = sample_actions(np.einsum("ngs->ng", masks), rng, num_threads=num_threads)  # quicker than any()
+        return masks[np.arange(len(masks)), groups]
+    if masks.ndim != 2:
+        raise ValueError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
+    actions = np.empty(len(masks), np.int64)
+    over_rows(_sample_rows, num_threads, (masks, rng.random(len(masks)), actions))
+    return actions

@@ -1,0 +1,81 @@
+import pytest
+
+from tally_agents import TallyError
+from tally_agents.api.configs import load_config
+from tally_agents.storage.settings import SHIPPED, parse_assignments
+
+CLEAN = "game: fifteen\ntotal_timesteps: 1000000\nppo:\n  learning_rate: 0.0003\n"
+
+
+def read(tmp_path, content):
+    path = tmp_path / "config.yaml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_config(path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\t \n"),
+        CLEAN.encode("utf-16"),
+        ("# café\n" + CLEAN).encode("cp1252"),
+        ("# “naïve” – 5 €\n" + CLEAN.replace(": ", ":\xa0")).encode("cp1252"),  # noqa: RUF001
+        "# 学習率 é\n" + CLEAN.replace(": ", ":\xa0"),
+        CLEAN.replace(": ", ":\xa0"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        CLEAN.replace("0.0003", "3e-4"),
+        CLEAN.replace("1000000", "1e6"),
+        CLEAN.replace("1000000", "1_000_000"),
+        CLEAN.replace("1000000", "'1.0E+6'"),
+    ],
+)
+def test_typed_forms_read_like_clean_ones(tmp_path, content):
+    assert read(tmp_path, content) == read(tmp_path, CLEAN)
+    assert read(tmp_path, content).ppo.learning_rate == 0.0003
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("ppo:\n  learning_rte: 1", "'learning_rte'; did you mean 'learning_rate'"),
+        ("learning_rate: 1", "did you mean 'ppo.learning_rate'"),
+        ("game: fiften", "did you mean 'fifteen'"),
+        ("env: {action_mode: tapp}", "action_mode.*did you mean 'tap'"),
+        ("env: {board_sise: 8}", "did you mean 'board_size'"),
+        ("env: {board_size: 40}", "board_size must be .* 4 to 16"),
+        ("n_envs: 2.5", "n_envs.*integer.*2.5"),
+        ("ppo: {gamma: 1.5}", "ppo.gamma.*1.5"),
+        ("ppo: {learning_rate: nan}", "learning_rate.*finite"),
+        ("ppo: 3", "ppo: should hold keys"),
+        ("policy: {kind: tap}", "action_mode 'tap'"),
+        ("seed: 1\nseed: 2", "line 2: 'seed' is given twice"),
+        ("version: 2", "newer tally-env"),
+        ("ppo:\n\tgamma: 1", "line 2"),
+        ("", "must hold keys"),
+        ("seed: !!python/object/apply:os.getpid []", "tags"),
+        ("a: " + "[" * 5000, "nested"),
+        pytest.param("#" * 70_000, "limit", id="large"),
+    ],
+)
+def test_faults_are_named(tmp_path, content, message):
+    with pytest.raises(TallyError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    "path", sorted({*SHIPPED.glob("*.yaml")} - {*SHIPPED.glob("sweep-*")}), ids=lambda path: path.stem
+)
+def test_shipped_configs_load_by_name_and_survive_being_written(path, tmp_path):
+    config = load_config(path.stem)
+    assert read(tmp_path, config.to_yaml()) == config
+
+
+def test_assignments_replace_settings():
+    config = load_config("fifteen-quick", parse_assignments(["ppo.gamma=9e-1", "policy.layers=[8, 4]", "env.suits=3"]))
+    assert (config.ppo.gamma, config.policy.layers, config.env["suits"]) == (0.9, [8, 4], 3)
+    with pytest.raises(TallyError, match="KEY=VALUE"):
+        parse_assignments(["seed"])
+    with pytest.raises(TallyError, match="did you mean 'fifteen-quick'"):
+        load_config("fifteen-quik")

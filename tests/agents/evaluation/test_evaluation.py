@@ -1,0 +1,143 @@
+import csv
+import json
+import pickle
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import tally_agents
+from helpers import TINY, same
+from tally_agents import TallyError, evaluate
+from tally_agents.api import loading
+from tally_agents.evaluation.statistics import estimate
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.runs import Run
+
+ID = "TallyFifteen-v0"
+
+
+class First:
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+class Cheat:
+    def act(self, observations, masks):
+        return masks.argmin(axis=1)
+
+
+def test_deal_0_is_the_single_environments_game():
+    env = gym.make(ID)
+    info, done = env.reset(seed=9)[1], False
+    while not done:
+        _, _, done, _, info = env.step(info["action_mask"].argmax())
+    assert evaluate(First(), games=3, seed=9).scores["First"][0] == info["score"]
+
+
+def test_agents_meet_the_same_deals_and_differences_are_paired():
+    result = evaluate([First(), First(), "greedy", "tens-first"], games=3000)
+    assert same(result.scores["First"], result.scores["First (2)"]) and result.baseline == "tens-first"
+    gaps = result.scores["First"] - result.scores["tens-first"]
+    half = 1.96 * gaps.std(ddof=1) / np.sqrt(3000)
+    assert result.agents[0]["difference_ci95"] == pytest.approx([gaps.mean() - half, gaps.mean() + half], abs=0.01)
+    assert result.agents[0]["share_of_optimum"] == pytest.approx(result.agents[0]["mean"] / 1637.90, abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [2, 7, 100])
+def test_intervals_cover_the_truth_95_times_in_100(size):
+    estimates = [estimate(row) for row in np.random.default_rng(0).normal(size=(4000, size))]
+    assert np.mean([low < 0 < high for _, low, high in estimates]) == pytest.approx(0.95, abs=0.012)
+
+
+def test_illegal_moves_are_counted_and_malformed_ones_refused():
+    row = evaluate(Cheat(), games=10).agents[0]
+    assert (row["mean"], row["illegal"]) == (0, 1000)
+    broken = First()
+    broken.act = lambda observations, masks: [np.nan] * len(masks)
+    with pytest.raises(TallyError, match=r"agent First.*nan"):
+        evaluate(broken, games=10)
+
+
+def test_memory_grows_by_the_scores_alone():
+    peaks = []
+    for games in (10, 10_000, 110_000):
+        tracemalloc.start()
+        evaluate("tens-first", games=games)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 100_000 * 32
+
+
+def test_a_checkpoint_alone_gets_the_fast_heuristics(tally, fifteen_run):
+    code, out, _ = tally("evaluate", Run(fifteen_run).latest, "--games", 50, "--json")
+    assert code == 0
+    assert [row["name"] for row in json.loads(out)["agents"][1:]] == ["random", "greedy", "careful", "tens-first"]
+
+
+def test_runs_of_every_action_mode_play_side_by_side_with_their_own_options(tmp_path):
+    modes = ("group", "tap", "subset")
+    runs = [
+        tally_agents.train(TINY | {"env": {"action_mode": mode, "board_size": 9}}, tmp_path / mode) for mode in modes
+    ]
+    result = evaluate(runs, games=20)
+    assert result.options["board_size"] == 9 and result.optimum is None
+    assert [row["illegal"] > 0 for row in result.agents[:3]] == [False, False, True]
+    with pytest.raises(TallyError, match="9 slots, not 16"):
+        evaluate(runs[1], board_size=16)
+
+
+def test_factories_and_names_that_look_like_formulas_or_markup(tally, tmp_path, fifteen_run):
+    (tmp_path / "mine.py").write_text("import tally_agents\ndef make(game): return tally_agents.load('greedy', game)")
+    (tmp_path / "=[red]x").symlink_to(fifteen_run)
+    code, out, _ = tally("evaluate", "mine:make", "=[red]x", "greedy", "--games", 50, "--csv", "out.csv")
+    mine, odd, greedy = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert code == 0 and "=[red]x" in out and odd["name"] == "'=[red]x"
+    assert mine["mean"] == greedy["mean"] and float(mine["ci95_low"]) < float(mine["mean"])
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["missing.safetensors"], "no such checkpoint"),
+        (["cut.safetensors"], "cut off"),
+        (["cut.zip"], "cut off"),
+        (["."], "holds no checkpoint"),
+        (["gredy"], "did you mean 'greedy'"),
+        (["nowhere:make"], "No module named 'nowhere'"),
+        (["os:getcwd"], "no act"),
+        (["greedy@3"], "budget"),
+        (["greedy", "--games", 0], "games must be"),
+        (["greedy", "--suits", 9], "suits must be"),
+        (["greedy", "--csv", "no/folder.csv"], "cannot write"),
+    ],
+)
+def test_bad_input_gets_one_line(tally, tmp_path, fifteen_run, args, message):
+    for name in ("cut.safetensors", "cut.zip"):
+        (tmp_path / name).write_bytes(Run(fifteen_run).best.read_bytes()[:-9])
+    code, out, err = tally("evaluate", *args)
+    assert (code, out, err.count("\n")) == (1, "", 1) and message in err
+
+
+def test_a_report_stands_alone_and_keeps_names_as_text(tally, tmp_path, fifteen_run):
+    (tmp_path / "<script>$x^$").symlink_to(fifteen_run)
+    assert tally("evaluate", "<script>$x^$", "--games", 50, "--report", "report.html")[0] == 0
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<svg") == 3 and page.count(">optimum<") == 2 and "&lt;script&gt;$x^$" in page
+    assert "<script" not in page and "src=" not in page and page.count("href=") == page.count('href="#')
+    assert tally("evaluate", "greedy", "random", "--game", "tens", "--games", 1, "--report", "tens.html")[0] == 0
+
+
+def test_figures_are_attributes_and_plain_dicts():
+    result = evaluate(["expert", "greedy"], "tens", games=8)
+    row = pickle.loads(pickle.dumps(result)).agents[0]
+    assert (row.margin, row.versus["greedy"].margin) == (row["margin"], row["versus"]["greedy"]["margin"])
+    assert json.loads(json.dumps(result.agents))[0] == row and "bonus_rate" not in row
+
+
+def test_a_checkpoint_is_read_once(fifteen_run, monkeypatch):
+    reads = []
+    monkeypatch.setattr(loading, "read_checkpoint", lambda path: reads.append(path) or read_checkpoint(path))
+    evaluate(fifteen_run, games=2)
+    assert reads == [Run(fifteen_run).best]

@@ -1,0 +1,234 @@
+"""Survey what a user of tally-env can rely on, through its public interface alone.
+
+`fixtures/released` holds this survey of commit c6f4e64, and checkpoints that it trained. Never remake them from a later
+commit. To add to them, run this file with that commit's packages first on PYTHONPATH.
+"""
+
+import hashlib
+import inspect
+import json
+import shutil
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import typer
+from typer.testing import CliRunner
+
+import tally_agents
+from tally_agents.cli import app
+from tally_env import tens_v0
+from tally_env.tens import TensBatch
+
+FOLDER = Path(__file__).parent / "fixtures" / "released"
+PACKAGES = ("tally_env", "tally_env.fifteen", "tally_env.tens", "tally_env.tens_v0", "tally_agents")
+NAMED_IN_THE_DOCS = {
+    "tally_agents.ppo.distill": ["distill"],
+    "tally_agents.sweep.cluster": ["connected", "private_ray"],
+}
+SMALL = {"board_size": 8, "suits": 2}
+BUILT_IN = {
+    "fifteen": ["random", "greedy", "careful", "tens-first", "lookahead", "lookahead@5", "ppo", "distilled"],
+    "tens": ["random", "greedy", "hoarder", "expert", "search", "search@5", "ppo"],
+}
+# checkpoint: its game, policy kind and environment options
+POLICIES = {
+    "fifteen-mlp": ("fifteen", "mlp", {}),
+    "fifteen-mlp-subset": ("fifteen", "mlp", {"action_mode": "subset"}),
+    "fifteen-mlp-tap": ("fifteen", "mlp", {"action_mode": "tap"}),
+    "fifteen-afterstate": ("fifteen", "afterstate", {}),
+    "fifteen-tap": ("fifteen", "tap", {"action_mode": "tap"}),
+    "tens-mlp": ("tens", "mlp", {}),
+    "tens-cards": ("tens", "cards", {}),
+    "tens-expert-cards": ("tens", "expert-cards", {}),
+}
+PLAYERS = [f"{game} {name}" for game, names in BUILT_IN.items() for name in names] + ["fifteen optimal", *POLICIES]
+
+
+def parameters(function):
+    """Each parameter's place (None if it is keyword-only) and its default."""
+    found = {}
+    for place, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            default = "required" if parameter.default is parameter.empty else repr(parameter.default)
+            found[name] = {"place": None if parameter.kind is parameter.KEYWORD_ONLY else place, "default": default}
+    return found
+
+
+def names():
+    found = {}
+    for module, public in ({name: import_module(name).__all__ for name in PACKAGES} | NAMED_IN_THE_DOCS).items():
+        for name in public:
+            value = getattr(import_module(module), name)
+            takes_arguments = callable(value) and name not in ("TallyError", "Agent")
+            found[f"{module}.{name}"] = parameters(value) if takes_arguments else {}
+    return found
+
+
+def methods():
+    shared = "reset step render get_state set_state"
+    objects = {
+        "TallyFifteen-v0": (gym.make("TallyFifteen-v0"), f"{shared} action_masks legal_subsets clear_pick"),
+        "Tens-v0": (gym.make("Tens-v0"), f"{shared} action_masks"),
+        "vector": (gym.make_vec("Tens-v0", 2), f"{shared} action_masks"),
+        "PettingZoo": (tens_v0.env(), f"{shared} observe last"),
+        "TensBatch": (TensBatch(2), f"{shared} restart observe action_masks selections"),
+        "VecEnv": (tally_agents.make_vec_env("Tens-v0", 2), "reset step seed action_masks env_method get_images"),
+        "evaluation": (tally_agents.evaluate("greedy", games=2), "to_dict to_csv cells pairs"),
+        "grades": (tally_agents.grade("greedy", games=2, **SMALL), "to_dict"),
+    }
+    return {
+        f"{label}.{name}": parameters(getattr(thing, name))
+        for label, (thing, public) in objects.items()
+        for name in public.split()
+    }
+
+
+def flags():
+    return {
+        name: {"/".join(option.opts): {"default": repr(option.default)} for option in command.params}
+        for name, command in typer.main.get_command(app).commands.items()
+    }
+
+
+def keys(document):
+    """The keys of a JSON document at every depth. A list stands for all its entries together."""
+    if isinstance(document, dict):
+        return {key: keys(value) for key, value in document.items()}
+    return {key: value for entry in document for key, value in keys(entry).items()} if type(document) is list else {}
+
+
+def json_keys():
+    commands = [
+        "evaluate greedy --games 4",
+        "evaluate greedy --games 1 --board-size 9",
+        "evaluate expert --game tens --games 8",
+        "evaluate expert greedy --game tens --games 8",
+        "solve --board-size 6 --suits 1",
+        "grade random --board-size 6 --suits 1 --games 20",
+    ]
+    return {line: keys(json.loads(CliRunner().invoke(app, f"{line} --json").stdout)) for line in commands}
+
+
+def figures():
+    """The numbers that evaluations and grades give, for agents that draw no random numbers between deals."""
+    alone = tally_agents.evaluate(["tens-first"], games=200, seed=3)
+    table = tally_agents.evaluate(["expert", "greedy", "hoarder"], "tens", games=60, seed=3, num_players=3, rounds=2)
+    grades = tally_agents.grade("careful", games=200, seed=3, **SMALL)
+    wanted = {"mean", "bonus_rate", "share_of_optimum", "margin", "win_rate", "rating", "difference", "illegal"}
+    wanted |= {"points_lost", "optimal_moves"}
+    rows = [*alone.agents, *table.agents, *grades.agents]
+    return {row["name"]: {key: round(row[key], 3) for key in row if key in wanted} for row in rows}
+
+
+def routes():
+    from starlette.testclient import TestClient
+
+    from tally_agents.web.api import Api
+    from tally_agents.web.roster import Roster
+    from tally_agents.web.server import create_app
+
+    client, found = TestClient(create_app(Api(Roster(), seed=0)), base_url="http://127.0.0.1"), {}
+
+    def post(label, **body):
+        response = client.post(f"/api/{label.split()[0]}", json=body)
+        assert response.status_code == 200, response.text
+        found[label] = found.get(label, {}) | keys(response.json())
+        return response.json()
+
+    post("agents")
+    view = post("new fifteen", game="fifteen")
+    post("move clear", id=view["id"], kind="clear")
+    while not view["over"]:
+        for slot in post("hint", id=view["id"], agent="greedy")["moves"][0]["slots"]:
+            view = post("move tap", id=view["id"], kind="tap", slots=[slot])
+    post("compare", id=view["id"], agent="greedy")
+    key = post("new tens", game="tens", agents=["hoarder"], replaces=view["id"])["id"]
+    post("preview", id=key, kind="lay", slots=[0, 1])
+    for kind, slots in (("lay", []), ("exchange", [0]), ("lay", []), ("keep", [])):
+        post(f"move {kind}", id=key, kind=kind, slots=slots)
+    post("view", id=key)
+    for game, agents in (("fifteen", ["greedy"]), ("tens", ["greedy"] * 2)):
+        post(f"watch {game}", game=game, agents=agents)
+        post(f"replay {game}", **json.loads((FOLDER.parent / "v1" / f"{game}-replay.json").read_text()))
+    return found
+
+
+def fixed_move(masks, step):
+    """A legal action for each row, by a rule that needs no random generator."""
+    legal = [np.flatnonzero(mask) for mask in masks]
+    return np.array([row[(7 * step + i) % len(row)] if len(row) else 0 for i, row in enumerate(legal)])
+
+
+def seeded_games():
+    """Digests of all that the batch and the PettingZoo table hand out. Gymnasium's are in recorded_games.json."""
+    found = {}
+    for options in ({"num_players": 2}, {"num_players": 7, "reward": "win", "stack_bonuses": True, "max_turns": 9}):
+        batch, table, digest = TensBatch(3, rounds=2, **options), tens_v0.env(rounds=2, **options), hashlib.sha256()
+        info = batch.reset(11)[1]
+        for step in range(400):
+            *arrays, info = batch.step(fixed_move(info["action_mask"], step), autoreset=True)
+            for array in (*arrays, *(info[key] for key in ("action_mask", "hand", "scores", "seat", "illegal"))):
+                digest.update(array.tobytes())
+        table.reset(seed=11)
+        for step, agent in enumerate(table.agent_iter()):
+            seen, reward, terminated, _, info = table.last()
+            facts = [agent, reward, info["hand"], info["scores"].tolist(), info["selections"], info["illegal"]]
+            digest.update(seen["observation"].tobytes() + json.dumps(facts).encode())
+            table.step(None if terminated else fixed_move([seen["action_mask"]], step)[0])
+        found[f"{options['num_players']} players"] = digest.hexdigest()
+    return found
+
+
+def positions(game, **options):
+    """Observations and masks from every stage of some seeded games."""
+    if game == "fifteen":
+        engines, steps = [(gym.make_vec("TallyFifteen-v0", 8, **options), {})], 20
+    else:
+        engines, steps = [(TensBatch(2, n, stack_bonuses=n == 3), {"autoreset": True}) for n in (2, 3, 6)], 40
+    seen = []
+    for engine, arguments in engines:
+        observations, info = engine.reset(seed=5)
+        for step in range(steps):
+            seen += [pair for pair in zip(observations, info["action_mask"], strict=True) if pair[1].any()]
+            observations, _, _, _, info = engine.step(fixed_move(info["action_mask"], step), **arguments)
+    return tuple(map(np.array, zip(*seen, strict=True)))
+
+
+def player(label):
+    """The agent behind one of PLAYERS, and its positions."""
+    if label in POLICIES:
+        return tally_agents.load(FOLDER / f"{label}.safetensors"), positions(POLICIES[label][0])
+    game, name = label.split()
+    options = SMALL if name == "optimal" else {}
+    return tally_agents.load(name, game, seed=1, **options), positions(game, **options)
+
+
+def moves(label):
+    """A player's moves. A network's chances of them too, which show a changed input even where no move changes."""
+    agent, (observations, masks) = player(label)
+    found = {"moves": agent.act(observations, masks).tolist()}
+    if hasattr(agent, "chances"):
+        found["chances"] = agent.chances(observations, masks).max(axis=1).astype(float).round(5).tolist()
+    return found
+
+
+SURVEYS = {survey.__name__: survey for survey in (names, methods, flags, json_keys, figures, routes, seeded_games)}
+
+
+def train_checkpoints():
+    for label, (game, kind, env) in POLICIES.items():
+        config = {"game": game, "env": env, "policy": {"kind": kind, "layers": [6, 4]}, "total_timesteps": 8192}
+        config |= {"n_envs": 64, "ppo": {"batch_size": 128, "learning_rate": 0.01}, "evaluation": {"games": 4}}
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copy(tally_agents.train(config, folder) / "best.safetensors", FOLDER / f"{label}.safetensors")
+
+
+if __name__ == "__main__":
+    train_checkpoints()
+    interface = {name: survey() for name, survey in SURVEYS.items()}
+    (FOLDER / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")
+    lines = [f"{json.dumps(label)}: {json.dumps(moves(label))}" for label in PLAYERS]
+    (FOLDER / "moves.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,0 +1,43 @@
+"""Whatever commit c6f4e64 offered is still there. A later release may add to it."""
+
+import json
+
+import numpy as np
+import pytest
+
+import survey
+from helpers import python
+
+INTERFACE = json.loads((survey.FOLDER / "interface.json").read_text())
+MOVES = json.loads((survey.FOLDER / "moves.json").read_text())
+
+
+def losses(then, now, path=""):
+    """What a nested dict had then, and now lacks or holds differently. A required argument may gain a default."""
+    if not isinstance(then, dict):
+        return [] if then in (now, "required") else [f"{path} was {then}, and is {now}"]
+    found = [f"{path}/{key} is gone" for key in then if key not in now]
+    return found + [loss for key in then if key in now for loss in losses(then[key], now[key], f"{path}/{key}")]
+
+
+@pytest.mark.parametrize("part", INTERFACE)
+def test_nothing_released_is_gone_or_changed(part):
+    assert INTERFACE[part] and losses(INTERFACE[part], survey.SURVEYS[part]()) == []
+
+
+@pytest.mark.parametrize("label", MOVES)
+def test_agents_and_policy_kinds_move_as_released(label):
+    agent, (observations, masks) = survey.player(label)
+    then, now = np.array(MOVES[label]["moves"]), agent.act(observations, masks)
+    if "chances" not in MOVES[label]:
+        assert now.tolist() == then.tolist()
+        return
+    chances, rows = agent.chances(observations, masks), np.arange(len(masks))
+    assert chances[rows, then] == pytest.approx(MOVES[label]["chances"], abs=2e-3)
+    assert chances[rows, now] == pytest.approx(chances[rows, then], abs=1e-4)  # rounding may break a tie either way
+
+
+def test_distillation_runs_as_a_module():
+    usage = python("-m", "tally_agents.ppo.distill", "--help")
+    flags = ("games", "updates", "batch-size", "board-size", "suits", "device", "seed")
+    assert all(f"--{flag}" in usage for flag in flags)

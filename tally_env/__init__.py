@@ -7,28 +7,30 @@ import gymnasium
 import pettingzoo
 
 if TYPE_CHECKING:
-    from tally_env import fifteen, tens, tens_v0
+    from tally_env import fifteen, tens, tens_v0, tens_v1
     from tally_env.core.sampling import sample_actions
 
-__all__ = ["fifteen", "sample_actions", "tens", "tens_v0"]
+__all__ = ["fifteen", "sample_actions", "tens", "tens_v0", "tens_v1"]
 __version__ = "0.1.0"
 
-# The table of games: each id's module, which has the single environment named here and a `make_vector`.
+# The table of games: each id's module, its single environment, and the function that makes its vector environment.
 _GAMES = {
-    "TallyFifteen-v0": ("tally_env.fifteen.env", "FifteenEnv"),
-    "Tens-v0": ("tally_env.tens.env", "TensEnv"),
+    "TallyFifteen-v0": ("tally_env.fifteen.env", "FifteenEnv", "make_vector"),
+    "Tens-v0": ("tally_env.tens.env", "TensEnv", "make_vector"),
+    "Tens-v1": ("tally_env.tens.env", "TensEnvV1", "make_vector_v1"),
 }
 
 # The environments check their own call order and input, so Gymnasium's wrappers would only cost time.
-for _id, (_module, _class) in _GAMES.items():
+for _id, (_module, _single, _vector) in _GAMES.items():
     gymnasium.register(
         _id,
-        entry_point=f"{_module}:{_class}",
-        vector_entry_point=f"{_module}:make_vector",
+        entry_point=f"{_module}:{_single}",
+        vector_entry_point=f"{_module}:{_vector}",
         order_enforce=False,
         disable_env_checker=True,
     )
 pettingzoo.register("aec", "Tens-v0", entry_point="tally_env.tens_v0:env")
+pettingzoo.register("aec", "Tens-v1", entry_point="tally_env.tens_v1:env")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Errors that a user can put right, each one line long."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -9,6 +10,7 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "web": ("starlette", "uvicorn"),
 }
 EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")
+RAISED_IN = "This was raised in"
 
 
 class TallyError(ValueError):
@@ -17,6 +19,24 @@ class TallyError(ValueError):
 
 class MissingExtraError(TallyError, ImportError):
     """An optional dependency is not installed."""
+
+
+class NothingToTrainWarning(UserWarning):
+    """A resumed run had all its steps already."""
+
+
+@contextmanager
+def users_code(name: str) -> Iterator[None]:
+    """Mark what the block raises as coming from `name`. It keeps its type and its traceback, in a command too."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"{RAISED_IN} {name}")
+        raise
+
+
+def is_from_users_code(error: BaseException) -> bool:
+    return any(note.startswith(RAISED_IN) for note in getattr(error, "__notes__", ()))
 
 
 def has_extra(extra: str) -> bool:

@@ -4,14 +4,15 @@ from typing import Any, Generic, TypeVar
 
 import gymnasium as gym
 
+from tally_env.adapters.seeding import FollowsNpRandom
 from tally_env.core.batch import METADATA, RENDER_MODES, Batch
-from tally_env.core.checks import one_of
+from tally_env.core.checks import one_of, whole_number
 from tally_env.core.types import Array, Info
 
 B = TypeVar("B", bound=Batch)
 
 
-class SingleEnv(gym.Env[Array, Any], Generic[B]):
+class SingleEnv(gym.Env[Array, Any], FollowsNpRandom, Generic[B]):
     """Everything but `step`, which each game writes for speed."""
 
     metadata = METADATA
@@ -23,8 +24,10 @@ class SingleEnv(gym.Env[Array, Any], Generic[B]):
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        observation, info = self.batch.reset(seed, options)
-        super().reset(seed=None if seed is None else int(seed))
+        if seed is not None:
+            seed = whole_number("seed", seed, 0)
+        observation, info = self.batch.reset(self._seed_for_reset(seed), options)
+        self._note_seed(seed)
         if self.render_mode == "human":
             self.render()
         return observation[0], self._own(info)
@@ -40,6 +43,7 @@ class SingleEnv(gym.Env[Array, Any], Generic[B]):
     def set_state(self, state: Array) -> tuple[Array, Info]:
         """Go back to a state from `get_state`, and return its observation and info."""
         self.batch.set_state(state)
+        self._note_seed(None)
         return self._look()
 
     def render(self) -> Any:

@@ -5,16 +5,25 @@ from typing import Any, TypeVar
 
 import numba
 
+from tally_env.backend.cache import cache_folder
+
 F = TypeVar("F", bound=Callable[..., Any])
 _PLAIN = {"_nrt": False, "no_rewrites": True}  # the rewrites fuse array expressions, and here only cost compile time
 
 
+if numba.config.DISABLE_JIT:
+    raise RuntimeError("tally-env does not support NUMBA_DISABLE_JIT: its kernels use machine instructions. Unset it.")
+
+
 def _compile(function: F, **options: Any) -> F:
-    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    """With no folder to cache in, a kernel is compiled in every process."""
+    folder, usual_folder = cache_folder(function.__code__.co_filename), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder  # Numba reads this once, as it wraps the function
     try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable: compile in every process instead
+        options.update(cache=folder is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         return numba.njit(**options)(function)
+    finally:
+        numba.config.CACHE_DIR = usual_folder
 
 
 def kernel(function: F) -> F:

@@ -1,6 +1,10 @@
 """What the games' batch engines share: seeding, state, and the frames they hand out."""
 
+import reprlib
+import threading
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypedDict
 
 import gymnasium as gym
@@ -8,12 +12,13 @@ import numpy as np
 
 from tally_env.backend.memory import Recycler, keep_freed_memory, require_memory
 from tally_env.core import rng
-from tally_env.core.checks import one_of, whole_number
+from tally_env.core.checks import InputError, numbers, one_of, whole_number, whole_numbers
 from tally_env.core.types import Array, Info
 
 if TYPE_CHECKING:
     from tally_env.core.drawing import Scene
 
+Seeds = int | Sequence[int | None] | None
 RENDER_MODES = ("ansi", "rgb_array", "human")
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
@@ -43,6 +48,7 @@ class Batch(ABC):
     """
 
     GAME: ClassVar[np.dtype[Any]]
+    DEAL_OPTIONS: ClassVar[tuple[str, ...]] = ()  # the keys that `reset` takes in its options
     observation_space: gym.spaces.Box
     action_space: gym.Space[Any]
 
@@ -56,6 +62,7 @@ class Batch(ABC):
         self._empty = Recycler(self.num_envs).empty
         self._games = np.zeros(self.num_envs, self.GAME)
         self._started = False
+        self._lock = threading.RLock()  # kernels run without the GIL, so calls from several threads must take turns
 
     @property
     def games(self) -> Array:
@@ -64,37 +71,71 @@ class Batch(ABC):
         view.flags.writeable = False
         return view
 
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {key: value for key, value in vars(self).items() if key != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
     def reset(
-        self, seed: int | None = None, options: Info | None = None, rows: Array | None = None
+        self, seed: Seeds = None, options: Info | list[Info] | None = None, rows: Array | None = None
     ) -> tuple[Array, Info]:
         """Deal every row's next game, or with a seed its first.
 
         Args:
-            seed: Chooses the deals.
-            options: The game's options for fixing a deal. Unknown keys are ignored, as checkers send some.
-            rows: With a seed, whose deals each row plays. By default row i plays row i's.
+            seed: Chooses the deals. Given a list, row i plays as a single environment with `seed[i]`.
+            options: The game's options for fixing a deal, or a list with those of each row.
+            rows: With one seed, whose deals each row plays. By default row i plays row i's.
         """
-        games = self._games.copy()  # a bad option must leave the games in play as they are
-        if seed is not None or not self._started:
-            rows = np.arange(self.num_envs) if rows is None else rows
-            rng.fill_streams(games, rng.seed_key(seed), rows)
-        self._deal(games, options or {})
-        self._open(games, np.arange(self.num_envs))
-        self._games, self._started = games, True
-        return self._observe(games)
+        with self._lock:
+            games = self._dealt(seed, options, rows)
+            self._open(games, np.arange(self.num_envs))
+            self._games, self._started = games, True
+            return self._observe(games)
+
+    def reset_some(self, rows: Array, seed: Seeds = None, options: Info | None = None) -> None:
+        """`reset`, for these rows alone."""
+        with self._lock:
+            self.require_started()
+            rows = self._checked_rows(rows)
+            games = self._dealt(seed, options).take(rows)
+            self._open(games, rows)
+            self._games.put(rows, games)
 
     def restart(self, rows: Array) -> tuple[Array, Info]:
         """Deal the next game in some rows, and return those rows' observations and info."""
-        games = self._games.take(rows)
-        self._deal(games, {})
-        self._open(games, rows)
-        self._games.put(rows, games)
-        return self._observe(games)
+        with self._lock:
+            self.require_started()
+            rows = self._checked_rows(rows)
+            games = self._games.take(rows)
+            self._deal(games, {})
+            self._open(games, rows)
+            self._games.put(rows, games)
+            return self._observe(games)
+
+    def step(self, actions: Any, autoreset: bool = False) -> Frame:
+        """Play one action a row. A finished row ignores its action, and with `autoreset` deals its next game."""
+        with self._lock:
+            self.require_started()
+            return self._step(actions, bool(autoreset))
+
+    def step_abandoning(self, actions: Any, rows: Array) -> Frame:
+        """Step with autoreset, treating the games in `rows` as finished."""
+        with self._lock:
+            before = self.get_state()
+            try:
+                self._abandon(self._games, self._checked_rows(rows))
+                return self._step(actions, True)
+            except BaseException:
+                self._games = before
+                raise
 
     def look(self) -> tuple[Array, Info]:
         """The observations and info of the games as they stand."""
-        self.require_started()
-        return self._observe(self._games)
+        with self._lock:
+            self.require_started()
+            return self._observe(self._games)
 
     def require_started(self) -> None:
         if not self._started:
@@ -102,30 +143,81 @@ class Batch(ABC):
 
     def get_state(self) -> Array:
         """A copy of everything that decides the games' futures, hidden cards included."""
-        self.require_started()
-        return self._games.copy()
+        with self._lock:
+            self.require_started()
+            return self._games.copy()
 
     def set_state(self, state: Array) -> None:
         """Go back to a state from `get_state`. An impossible state is a ValueError."""
-        if not isinstance(state, np.ndarray) or state.dtype != self.GAME or state.shape != self._games.shape:
-            raise ValueError(f"state must come from get_state() of the same game with {self.num_envs} row(s)")
-        state = state.copy()
-        if fault := self._fault(state):
-            raise ValueError(f"impossible state: {fault}")
-        self._games, self._started = state, True
+        if not isinstance(state, np.ndarray) or state.shape != (self.num_envs,):
+            raise InputError(f"state must come from get_state() of the same game with {self.num_envs} row(s)")
+        state = self._checked_states(state)
+        with self._lock:
+            self._games, self._started = state, True
 
     def render(self, mode: str | None, row: int = 0) -> str | Array | None:
         """One game as text or as a picture. `human` prints the text."""
         if mode is None:
             return None
-        self.require_started()
         from tally_env.core.drawing import draw
 
-        return draw(self._scene(row), mode)
+        with self._lock:
+            self.require_started()
+            scene = self._scene(self._checked_row(row))
+        return draw(scene, one_of("mode", mode, RENDER_MODES))
 
     def action_masks(self, info: Info) -> Array:
         """The masks in `info` as MaskablePPO wants them."""
         return info["action_mask"].astype(bool)
+
+    def _checked_row(self, row: Any) -> int:
+        return whole_number("row", row, -self.num_envs, self.num_envs - 1) % self.num_envs
+
+    def _checked_rows(self, rows: Any) -> Array:
+        rows = numbers("rows", rows)
+        return whole_numbers("rows", rows, self.num_envs, (len(rows),))
+
+    def _checked_states(self, states: Any) -> Array:
+        """A copy of some records, if they are possible in this batch."""
+        if not isinstance(states, np.ndarray) or states.dtype != self.GAME or states.ndim != 1:
+            raise InputError("a state must come from get_state() of the same game")
+        states = np.array(states)
+        if len(states) and (fault := self._fault(states)):
+            raise InputError(f"impossible state: {fault}")
+        return states
+
+    def _dealt(self, seed: Seeds, options: Info | list[Info] | None, rows: Array | None = None) -> Array:
+        """Every row's next game. It is a copy, as a bad option must leave the games in play as they are."""
+        games, n = self._games.copy(), self.num_envs
+        is_list = isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim == 1)
+        if rows is not None and (is_list or (seed is None and self._started)):
+            raise InputError("rows needs one seed")
+        if is_list:
+            self._seed_each(games, seed)
+        elif seed is not None or not self._started:
+            rows = np.arange(n) if rows is None else whole_numbers("rows", rows, 2**63, (n,))
+            rng.fill_streams(games, rng.seed_key(seed), rows)
+        if isinstance(options, list) and len(options) == n:
+            for row, own in enumerate(options):
+                self._deal(games[row : row + 1], self._checked_options(own))
+        else:
+            self._deal(games, self._checked_options(options))
+        return games
+
+    def _seed_each(self, games: Array, seeds: Any) -> None:
+        if len(seeds) != self.num_envs:
+            raise InputError(f"a list of seeds must have one for each of the {self.num_envs} rows, not {len(seeds)}")
+        for row, seed in enumerate(seeds):
+            if seed is not None or not self._started:
+                rng.fill_streams(games[row : row + 1], rng.seed_key(seed), np.zeros(1, np.int64))
+
+    def _checked_options(self, options: Any) -> Info:
+        """An unknown key only gets a warning, as PettingZoo's own test sends one, named `options`."""
+        if not isinstance(options, Mapping | None):
+            raise InputError(f"options must be a dict, not {reprlib.repr(options)}")
+        for key in (options or {}).keys() - {*self.DEAL_OPTIONS, "options"}:
+            warnings.warn(f"reset ignores the option {key!r}: it takes {self.DEAL_OPTIONS}", stacklevel=4)
+        return dict(options or {})
 
     def _scene(self, row: int) -> "Scene":
         """What to draw for one game."""
@@ -134,9 +226,13 @@ class Batch(ABC):
     def _open(self, games: Array, rows: Array) -> None:  # noqa: B027
         """Play what comes before the caller's first move in the newly dealt `games`, which are these rows'."""
 
+    def _abandon(self, games: Array, rows: Array) -> None:
+        """Mark some games as finished, for the step that deals their successors."""
+        raise NotImplementedError(f"{type(self).__name__} cannot cut games short")
+
     @abstractmethod
-    def step(self, actions: Any, autoreset: bool = False) -> Frame:
-        """Play one action a row. A finished row ignores its action, and with `autoreset` deals its next game."""
+    def _step(self, actions: Any, autoreset: bool) -> Frame:
+        """Check the actions, and play them."""
 
     @abstractmethod
     def _observe(self, games: Array) -> tuple[Array, Info]:

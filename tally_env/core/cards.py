@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tally_env.core.checks import whole_numbers
+from tally_env.core.checks import InputError, whole_numbers
 from tally_env.core.types import Array
 
 RANK = np.arange(52) % 13 + 1
@@ -18,5 +18,5 @@ def checked_decks(deck: Any, num_envs: int, ids: int, packs: int = 1) -> Array:
     size = ids * packs
     decks = whole_numbers("deck", deck, ids, (size,), (num_envs, size))
     if (np.sort(decks, axis=-1) != np.arange(size) // packs).any():
-        raise ValueError(f"deck must hold each card id from 0 to {ids - 1} {'once' if packs == 1 else 'twice'}")
+        raise InputError(f"deck must hold each card id from 0 to {ids - 1} {'once' if packs == 1 else 'twice'}")
     return np.broadcast_to(decks, (num_envs, size))

@@ -4,6 +4,8 @@ A seed and a row give a stream; a stream and a game's number give that game's ke
 batch, can change a deal. The mixer is SplitMix64 (Steele, Lea and Flood, 2014).
 """
 
+from typing import Any
+
 import numpy as np
 
 from tally_env.backend.instructions import scratch
@@ -47,7 +49,7 @@ def fill_streams(games: Records[Record], key: int, rows: Array) -> None:
         games[i].number = 0
 
 
-def seed_key(seed: int | None) -> int:
+def seed_key(seed: Any) -> int:
     """The int64 key of a seed; a fresh one for None."""
     entropy = None if seed is None else whole_number("seed", seed, 0)
     return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64).view(np.int64)[0])

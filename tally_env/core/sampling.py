@@ -7,6 +7,7 @@ import numpy as np
 from tally_env.backend.instructions import nth_bit, pack_bits, popcount
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
+from tally_env.core.checks import InputError, generator, numbers, whole_number
 from tally_env.core.types import Array
 
 
@@ -63,17 +64,18 @@ def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, 
         num_threads: Threads to use on a large batch. The result does not depend on it.
     """
     if not isinstance(rng, np.random.Generator):
-        rng = np.random.default_rng(rng)
-    masks = np.ascontiguousarray(masks)
-    if masks.dtype.char != "b":
-        masks = masks.astype(bool, copy=False).view(np.int8)
+        rng = generator(rng)
+    if not (type(masks) is np.ndarray and masks.dtype.char == "b" and masks.flags.c_contiguous):
+        masks = numbers("masks", masks).astype(bool, copy=False).view(np.int8)
+    if 0 in masks.shape[-1:] + masks.shape[1:]:
+        raise InputError(f"masks of shape {masks.shape} have no actions")
     if masks.ndim == 1:
         return sample_row(masks, rng.random())
     if masks.ndim == 3:
         groups = sample_actions(np.einsum("ngs->ng", masks), rng, num_threads=num_threads)  # quicker than any()
         return masks[np.arange(len(masks)), groups]
     if masks.ndim != 2:
-        raise ValueError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
+        raise InputError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
     actions = np.empty(len(masks), np.int64)
-    over_rows(_sample_rows, num_threads, (masks, rng.random(len(masks)), actions))
+    over_rows(_sample_rows, whole_number("num_threads", num_threads, 1), (masks, rng.random(len(masks)), actions))
     return actions

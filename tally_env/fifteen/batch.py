@@ -10,7 +10,7 @@ from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import checked_decks
-from tally_env.core.checks import one_of, whole_number, whole_numbers
+from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
 from tally_env.core.types import Array, Info, Records
 from tally_env.fifteen import rules, state
 from tally_env.fifteen.groups import GROUPS, NUM_GROUPS
@@ -99,7 +99,7 @@ def checked_variant(board_size: int, suits: int) -> tuple[int, int]:
     board_size = whole_number("board_size", board_size, 4, rules.MAX_SLOTS)
     suits = whole_number("suits", suits, 1, 4)
     if board_size >= 13 * suits:
-        raise ValueError(f"board_size must be below the pack's {13 * suits} cards, not {board_size}")
+        raise InputError(f"board_size must be below the pack's {13 * suits} cards, not {board_size}")
     return board_size, suits
 
 
@@ -122,6 +122,7 @@ class FifteenBatch(Batch):
     """
 
     GAME = Game.dtype()
+    DEAL_OPTIONS = ("deck",)
 
     def __init__(
         self,
@@ -143,8 +144,10 @@ class FifteenBatch(Batch):
         subsets = self.mode == rules.SUBSET
         self.action_space = SubsetSpace(self.slots) if subsets else gym.spaces.Discrete(self.mask_size)
 
-    def step(self, actions: Any, autoreset: bool = False) -> Frame:
-        self.require_started()
+    def _abandon(self, games: Array, rows: Array) -> None:
+        games["status"][rows] = rules.TRUNCATED
+
+    def _step(self, actions: Any, autoreset: bool) -> Frame:
         n = self.num_envs
         actions, kind = self._read_actions(actions, (n,))
         if self.strict:
@@ -161,11 +164,12 @@ class FifteenBatch(Batch):
         kind = self.mode
         if not (type(action) in (int, np.int64) and 0 <= action < self.mask_size and kind != rules.SUBSET):
             (action,), kind = self._read_actions(action, ())
-        if self.strict:
-            self._require_legal(np.array([action]), kind)
         observation = np.empty(self.width, np.float32)
         mask, board = np.empty(self.mask_size, np.int8), np.empty(self.slots, np.int8)
-        points, status, score = _step_one(self._games, action, kind, self.mode, observation, mask, board)
+        with self._lock:
+            if self.strict:
+                self._require_legal(np.array([action]), kind)
+            points, status, score = _step_one(self._games, action, kind, self.mode, observation, mask, board)
         if points == FINISHED:
             raise gym.error.ResetNeeded("the game is over: call reset()")
         if self.mode == rules.SUBSET:
@@ -176,18 +180,20 @@ class FifteenBatch(Batch):
 
     def clear_picks(self) -> None:
         """Put back every picked card."""
-        self.require_started()
-        self._games["picked"] = 0
+        with self._lock:
+            self.require_started()
+            self._games["picked"] = 0
 
     def set_positions(self, boards: Array, decks: Array) -> None:
         """Start each row from a position, given as counts of the values 1 to 10."""
         boards, decks = (whole_numbers("a position", counts, 17, (self.num_envs, 10)) for counts in (boards, decks))
         if boards.sum(axis=1).max() > self.slots or decks.sum(axis=1).max() > 13 * self.suits:
-            raise ValueError(f"a position does not fit board_size {self.slots} with {self.suits} suits")
+            raise InputError(f"a position does not fit board_size {self.slots} with {self.suits} suits")
         games = np.zeros_like(self._games)
         games["pack"], games["slots"] = 13 * self.suits, self.slots
         state.arrange(games, boards, decks)
-        self._games, self._started = games, True
+        with self._lock:
+            self._games, self._started = games, True
 
     def _observe(self, games: Array) -> tuple[Array, Info]:
         n = len(games)
@@ -221,7 +227,7 @@ class FifteenBatch(Batch):
             reason = f"slot {action} is empty"
         else:
             reason = "the subset has an empty slot" if 0 in chosen else f"the subset is worth {sum(chosen)}, not 15"
-        raise ValueError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
+        raise InputError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
 
     def action_masks(self, info: Info) -> Array:
         if self.mode != rules.SUBSET:
@@ -244,7 +250,7 @@ class FifteenBatch(Batch):
         games["deck"][:, : 13 * self.suits] = checked_decks(options["deck"], len(games), 13 * self.suits)
         games["number"] += 1
         if not _lay_out_rows(games):
-            raise ValueError(f"the deck's opening board, its first {self.slots} cards, holds no set worth 15")
+            raise InputError(f"the deck's opening board, its first {self.slots} cards, holds no set worth 15")
 
     def _fault(self, games: Array) -> str | None:
         return state.fault(games, self.slots, self.suits, self.mode)

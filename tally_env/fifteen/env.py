@@ -42,6 +42,6 @@ class FifteenEnv(SingleEnv[FifteenBatch]):
         return self._look()
 
 
-def make_vector(num_envs: int = 1, render_mode: str | None = None, **options: Unpack[FifteenOptions]) -> BatchVectorEnv:
+def make_vector(num_envs: int = 1, **options: Any) -> BatchVectorEnv:
     """What `gym.make_vec("TallyFifteen-v0")` calls."""
-    return BatchVectorEnv(FifteenBatch(num_envs, **options), render_mode)
+    return BatchVectorEnv.of("TallyFifteen-v0", FifteenBatch, num_envs, **options)

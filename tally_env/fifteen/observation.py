@@ -6,7 +6,7 @@ import numpy as np
 
 from tally_env.backend.instructions import lowest_bit, unpack_bits
 from tally_env.backend.jit import inline_kernel, kernel
-from tally_env.core.checks import one_of
+from tally_env.core.checks import InputError, numbers, one_of
 from tally_env.core.types import Array
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
@@ -15,6 +15,7 @@ from tally_env.fifteen.rules import Game
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
 PICK_SUMMARY = 11  # the last entries in tap mode: the picked cards of each value, then their sum
+PACK = np.array([4] * 9 + [16])  # cards of each value
 COUNT_SCALE = np.array([1 / 4] * 9 + [1 / 16], np.float32)
 DECK_SCALE, SUM_SCALE = 1 / 64, 1 / 16
 
@@ -90,12 +91,12 @@ class View(NamedTuple):
 
 def decode(observation: Any, action_mode: str = "group") -> View:
     """Turn an observation, or a batch of them, back into whole numbers of cards."""
-    observation = np.asarray(observation)
-    width = observation.shape[-1] if observation.ndim else 0
+    observation = numbers("an observation", observation)
+    width = observation.shape[-1]
     mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
     size = next((n for n in range(4, rules.MAX_SLOTS + 1) if observation_size(mode, n) == width), None)
     if size is None:
-        raise ValueError(f"shape {observation.shape} is not an observation of action_mode {action_mode!r}")
+        raise InputError(f"shape {observation.shape} is not an observation of action_mode {action_mode!r}")
     board, deck = (np.rint(observation[..., at : at + 10] / COUNT_SCALE).astype(np.int64) for at in (BOARD, DECK))
     if mode == rules.GROUP:
         return View(board, deck, None, None)
@@ -103,6 +104,16 @@ def decode(observation: Any, action_mode: str = "group") -> View:
     slots = observation[..., SLOTS:picks].reshape(*observation.shape[:-1], size, 10) @ np.arange(1, 11)
     picked = observation[..., picks : picks + size] > 0 if mode == rules.TAP else None
     return View(board, deck, slots.astype(np.int64), picked)
+
+
+def positions(observations: Any) -> tuple[Array, Array]:
+    """The boards and decks of a batch of default observations, checked so that kernels can index by them."""
+    board, deck, _, _ = decode(observations)
+    if board.ndim != 2:
+        raise InputError(f"observations must have shape (n, {SLOTS}), not {np.shape(observations)}")
+    if len(board) and (min(board.min(), deck.min()) < 0 or (board + deck > PACK).any()):
+        raise InputError("these are not observations of Tally Fifteen: their counts of cards do not fit a pack")
+    return board, deck
 
 
 def encode(board: Array, deck: Array) -> Array:

@@ -8,18 +8,20 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from tally_env.core.batch import METADATA, RENDER_MODES
-from tally_env.core.checks import one_of
+from tally_env.core.checks import InputError, one_of
 from tally_env.core.types import Array, Info
 from tally_env.tens import rules
-from tally_env.tens.batch import TableOptions, TensBatch
+from tally_env.tens.batch import TableOptions, TensBatch, unpadded
+from tally_env.tens.observation import HIGH, LOW, whole_table
 
 
-class TensAECEnv(AECEnv):
+class TensAECEnvV1(AECEnv):
     """A table of Tens with agents `player_0` onward. It takes `TensBatch`'s options."""
 
-    metadata = METADATA | {"name": "tens_v0", "is_parallelizable": False}
+    metadata = METADATA | {"name": "tens_v1", "is_parallelizable": False}
     agent_selection: str
     terminations: dict[str, bool]
+    truncations: dict[str, bool]
     infos: dict[str, Info]
     _cumulative_rewards: dict[str, float]
 
@@ -37,6 +39,9 @@ class TensAECEnv(AECEnv):
         space = gym.spaces.Dict({"observation": batch.observation_space, "action_mask": mask_space})
         self.observation_spaces = {agent: copy.deepcopy(space) for agent in self.possible_agents}
         self.action_spaces = {agent: copy.deepcopy(batch.action_space) for agent in self.possible_agents}
+        low = np.concatenate([*[LOW] * batch.players, np.zeros(rules.MAX_STOCK, np.float32)])
+        high = np.concatenate([*[HIGH] * batch.players, np.ones(rules.MAX_STOCK, np.float32)])
+        self.state_space = gym.spaces.Box(low, high, dtype=np.float32)
 
     def observation_space(self, agent: str) -> gym.Space[Any]:
         return self.observation_spaces[agent]
@@ -51,23 +56,22 @@ class TensAECEnv(AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        observation, mask = self.batch.observe_one(self._seats[agent])
+        observation, mask = self.batch._observe_one(self._seat(agent))
         return {"observation": observation, "action_mask": mask}
 
     def step(self, action: Any) -> None:
-        if not self.agents:
-            raise gym.error.ResetNeeded("no game is in play: call reset()")
+        self._require_reset()
         agent, batch = self.agent_selection, self.batch
-        if self.terminations[agent]:
-            self._was_dead_step(action)
+        if self.terminations[agent] or self.truncations[agent]:
+            self._leave(action)
             return
-        legal, ended, mover, phase = batch.play_one(action, self._payout)
+        legal, ended, mover, phase = batch._play_one(action, self._payout)
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict(zip(self.agents, self._payout.tolist(), strict=True))
         self.agent_selection = self.possible_agents[mover]
         old, seat = self.infos[agent], self._seats[agent]
         laid = legal and rules.PASS < action < rules.EXCHANGE
-        selections = batch.selections(0, seat) if laid else old["selections"]
+        selections = self._selections(seat) if laid else old["selections"]
         self.infos = self.infos | {agent: self._info(seat, selections, not legal)}
         if ended:
             self._accumulate_rewards()
@@ -76,6 +80,23 @@ class TensAECEnv(AECEnv):
                 self.infos[other] = self._info(self._seats[other], info["selections"], info["illegal"])
         if self.render_mode == "human":
             self.render()
+
+    def _leave(self, action: Any) -> None:
+        """The step of an agent whose game has ended. A game cannot go on without a seat, so it ends for all."""
+        if action is not None:
+            raise InputError(f"the game is over for {self.agent_selection}, so its only action is None")
+        for agent in self.agents:
+            self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
+        self._was_dead_step(None)
+
+    def last(self, observe: bool = True) -> Any:
+        self._require_reset()
+        return super().last(observe)
+
+    def state(self) -> Array:
+        """The whole table, hidden cards included, for a central critic."""
+        observations = [self.observe(agent)["observation"] for agent in self.possible_agents]
+        return whole_table(rules.Game.at(self.batch.games, 0), observations)
 
     def get_state(self) -> Array:
         """A copy of the whole game, hidden cards and later deals included."""
@@ -101,10 +122,35 @@ class TensAECEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, bool(game.phase == rules.OVER))
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {
-            agent: self._info(seat, self.batch.selections(0, seat), False) for agent, seat in self._seats.items()
-        }
+        self.infos = {agent: self._info(seat, self._selections(seat), False) for agent, seat in self._seats.items()}
 
-    def _info(self, seat: int, selections: list[list[int]], illegal: bool) -> Info:
-        hand, scores = self.batch.hand(0, seat), self.batch.totals(0)
-        return {"hand": hand, "scores": scores, "selections": selections, "illegal": illegal}
+    def _seat(self, agent: str) -> int:
+        if not isinstance(agent, str) or agent not in self._seats:
+            raise InputError(f"agent must be one of {', '.join(self._seats)}, not {agent!r}")
+        return self._seats[agent]
+
+    def _selections(self, seat: int) -> Any:
+        return self.batch._selections(self.batch._games, seat)[0]
+
+    def _hand(self, seat: int) -> Any:
+        return self.batch._games["hands"][0, seat].copy()
+
+    def _info(self, seat: int, selections: Any, illegal: bool) -> Info:
+        scores = self.batch._games["totals"][0, : self.batch.players].astype(np.int64)
+        return {"hand": self._hand(seat), "scores": scores, "selections": selections, "illegal": illegal}
+
+    def _require_reset(self) -> None:
+        if not self.agents:
+            raise gym.error.ResetNeeded("no game is in play: call reset()")
+
+
+class TensAECEnv(TensAECEnvV1):
+    """`tens_v0`, whose `info` has lists of varying length in place of padded arrays."""
+
+    metadata = TensAECEnvV1.metadata | {"name": "tens_v0"}
+
+    def _selections(self, seat: int) -> Any:
+        return unpadded(super()._selections(seat))
+
+    def _hand(self, seat: int) -> Any:
+        return [card for card in self.batch._games["hands"][0, seat].tolist() if card >= 0]

@@ -10,12 +10,12 @@ from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import RANK, checked_decks
-from tally_env.core.checks import one_of, whole_number, whole_numbers
+from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
 from tally_env.core.types import Array, Info, Records
 from tally_env.tens import rules, state
 from tally_env.tens.observation import HIGH, LOW, SIZE, write_mask, write_observation
 from tally_env.tens.rules import Game
-from tally_env.tens.scoring import HAND, split
+from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
 
 MOVER = -1  # in place of a seat: whoever is to move
 
@@ -76,6 +76,12 @@ def _observe_one(games: Records[Game], seat: int, observation: Array, mask: Arra
 
 
 @kernel
+def _selection_rows(games: Records[Game], selections: Array, seat: int) -> None:
+    for i in range(len(games)):
+        write_selections(games[i].last_lay[seat], games[i].stack_bonuses, selections[i])
+
+
+@kernel
 def _deal_rows(games: Records[Game]) -> None:
     for i in range(len(games)):
         rules.deal(games[i])
@@ -121,6 +127,7 @@ class TensBatch(Batch):
     """
 
     GAME = state.State.dtype()
+    DEAL_OPTIONS = ("deck", "first_player")
     _viewer = MOVER
 
     def __init__(
@@ -146,7 +153,7 @@ class TensBatch(Batch):
         self.observation_space = gym.spaces.Box(LOW, HIGH, dtype=np.float32)
         self.action_space = gym.spaces.Discrete(rules.NUM_ACTIONS)
 
-    def step(self, actions: Any, autoreset: bool = False) -> Frame:
+    def _step(self, actions: Any, autoreset: bool) -> Frame:
         actions, n = self._read_actions(actions, (self.num_envs,)), self.num_envs
         rewards, illegal = np.zeros((n, self.players)), np.zeros(n, bool)
         over_rows(_play_rows, self.num_threads, (self._games, actions, rewards, illegal), self.reward, autoreset)
@@ -155,24 +162,30 @@ class TensBatch(Batch):
             observations, rewards, self._games["phase"] == rules.OVER, np.zeros(n, bool), info | {"illegal": illegal}
         )
 
+    def _abandon(self, games: Array, rows: Array) -> None:
+        games["phase"][rows], games["owed"][rows] = rules.OVER, False
+
     def observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
         """Observations and info for some of this batch's states, as one seat sees them: by default the mover."""
-        return self._observe(games, seat)
+        return self._observe(self._checked_states(games), None if seat is None else self._checked_seat(seat))
 
-    def play_one(self, action: Any, rewards: Array) -> tuple[bool, bool, int, int]:
-        """Play in a batch of one game, which is quicker without the batch's axis, and write each seat's reward.
+    def _play_one(self, action: Any, rewards: Array) -> tuple[bool, bool, int, int]:
+        """For `TensAECEnv`: play in a batch of one game, which is quicker without the batch's axis.
 
-        Returns whether the action was legal and whether it ended a round, then the new mover and phase.
+        Writes each seat's reward. Returns whether the action was legal and whether it ended a round, then the new
+        mover and phase.
         """
-        if self.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
-            (action,) = self._read_actions(action, ())
-        return _play_one(self._games, action, self.reward, rewards)
+        with self._lock:
+            if self.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
+                (action,) = self._read_actions(action, ())
+            return _play_one(self._games, action, self.reward, rewards)
 
-    def observe_one(self, seat: int) -> tuple[Array, Array]:
-        """A seat's observation and mask, in a batch of one game."""
-        self.require_started()
+    def _observe_one(self, seat: int) -> tuple[Array, Array]:
+        """For `TensAECEnv`: a seat's observation and mask."""
         observation, mask = np.empty(SIZE, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
-        _observe_one(self._games, seat, observation, mask)
+        with self._lock:
+            self.require_started()
+            _observe_one(self._games, seat, observation, mask)
         return observation, mask
 
     def _observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
@@ -185,28 +198,28 @@ class TensBatch(Batch):
 
     def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
         """Well-formed actions, one a row. A strict batch also requires them to be legal."""
-        self.require_started()
         actions = whole_numbers("action", actions, rules.NUM_ACTIONS, shape)
         if self.strict and (row := self._first_illegal(actions)) >= 0:
             reason = why_illegal(Game.at(self._games, row), int(actions[row]))
-            raise ValueError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
+            raise InputError(f"illegal action{f' in row {row}' * (self.num_envs > 1)}: {reason}")
         return actions
 
     def _first_illegal(self, actions: Array) -> int:
         """The first row whose action is illegal, or -1."""
         return _first_illegal(self._games, actions)
 
-    def hand(self, row: int, seat: int) -> list[int]:
-        return self._games["hands"][row, seat, : self._games["sizes"][row, seat]].tolist()
-
-    def totals(self, row: int) -> Array:
-        """Each seat's score over the finished rounds."""
-        return self._games["totals"][row, : self.players].astype(np.int64)
+    def _checked_seat(self, seat: Any) -> int:
+        return whole_number("seat", seat, 0, self.players - 1)
 
     def selections(self, row: int, seat: int) -> list[list[int]]:
         """The card ids of each selection in a seat's latest lay."""
-        cards, stacked = self._games["last_lay"][row, seat], self._games["stack_bonuses"][row]
-        return [list(selection.cards) for selection in split(cards[cards >= 0], stacked)]
+        self.require_started()
+        return unpadded(self._selections(self._games[[self._checked_row(row)]], self._checked_seat(seat))[0])
+
+    def _selections(self, games: Array, seat: int) -> Array:
+        selections = np.empty((len(games), MAX_SELECTIONS, HAND), np.int8)
+        _selection_rows(games, selections, seat)
+        return selections
 
     def _scene(self, row: int) -> Any:
         from tally_env.tens.render import scene
@@ -224,6 +237,16 @@ class TensBatch(Batch):
 
     def _fault(self, games: Array) -> str | None:
         return state.fault(games, self._games)
+
+
+def unpadded(selections: Array) -> list[list[int]]:
+    return [[card for card in cards if card >= 0] for cards in selections.tolist() if cards[0] >= 0]
+
+
+def ragged(info: Info) -> Info:
+    """A seat's `info` as version 0 has it."""
+    hand = [card for card in info["hand"].tolist() if card >= 0]
+    return info | {"hand": hand, "selections": unpadded(info["selections"])}
 
 
 def why_illegal(game: Game, action: int) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from tally_env.backend.instructions import scratch, unpack_bits
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.core.cards import RANK, SUIT
+from tally_env.core.checks import InputError, numbers
 from tally_env.core.types import Array
 from tally_env.tens import rules
 from tally_env.tens.rules import MAX_SEATS, Game
@@ -146,11 +147,29 @@ class View(NamedTuple):
     stack_bonuses: Array
 
 
-def checked(observations: Any) -> Array:
-    """Observations that kernels can safely read."""
-    observations = np.ascontiguousarray(observations, np.float32)
+def _shaped(observations: Any) -> Array:
+    observations = numbers("an observation", observations, np.float32)
     if observations.shape[-1] != SIZE:
-        raise ValueError(f"a Tens observation has {SIZE} entries, not shape {observations.shape}")
+        raise InputError(f"a Tens observation has {SIZE} entries, not shape {observations.shape}")
+    return observations
+
+
+@kernel
+def _all_possible(observations: Array) -> bool:
+    possible = True
+    for row in range(len(observations)):
+        observation = observations[row]
+        for i in range(SIZE):
+            count = observation[i] * UNITS[i]
+            possible &= (observation[i] >= LOW[i]) & (observation[i] <= HIGH[i]) & (count == np.floor(count))
+    return possible
+
+
+def checked(observations: Any) -> Array:
+    """A batch of observations that kernels can safely read."""
+    observations = _shaped(observations)
+    if observations.ndim != 2 or not _all_possible(observations):
+        raise InputError("these are not observations of Tens: an entry is out of its range, or no whole count")
     return observations
 
 
@@ -176,10 +195,17 @@ def read_hand(observation: Array, hand: Array) -> int:
 
 def decode(observation: Any) -> View:
     """Turn an observation, or a batch of them, back into whole numbers."""
-    counts = np.rint(checked(observation) * UNITS).astype(np.int64)
+    counts = np.rint(_shaped(observation) * UNITS).astype(np.int64)
     parts = {
         name: counts[..., part.start : part.start + part.entries] if part.entries > 1 else counts[..., part.start]
         for name, part in LAYOUT.items()
     }
     suits = parts.pop("suits").reshape(*counts.shape[:-1], HAND, 4).argmax(axis=-1)
     return View(hand=13 * suits + parts.pop("ranks") - 1, **parts)
+
+
+def whole_table(game: Game, observations: list[Array]) -> Array:
+    """What a central critic sees: every seat's observation, then the stock from its top, as (id + 1) / 64."""
+    stock = np.zeros(rules.MAX_STOCK, np.float32)
+    stock[: game.stock_size] = (game.stock[: game.stock_size][::-1] + 1) / 64
+    return np.concatenate([*observations, stock])

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tally_env.backend.instructions import lowest_bit, scratch
+from tally_env.backend.instructions import lowest_bit, nth_bit, popcount, scratch
 from tally_env.backend.jit import kernel
 from tally_env.core.cards import RANK, SUIT
 from tally_env.core.types import Array
 
 HAND = 10
+REST, MAX_SELECTIONS = 4, 5  # a lay splits into a doubled selection for each suit, and the rest
 FULL_HOUSE = 2**HAND - 1
 PENALTY = np.where(RANK == 1, 10, RANK)  # for a card still held when the round ends
 
@@ -101,6 +102,31 @@ def lay_scores(hand: Array, size: int, stack_bonuses: bool, worths: Array, score
         scores[FULL_HOUSE] = full_house_score(hand, worths[FULL_HOUSE], scores[FULL_HOUSE], stack_bonuses)
 
 
+@kernel
+def split_lay(cards: Array, size: int, stack_bonuses: bool, parts: Array) -> None:
+    """The best split of a legal lay, as subsets of its slots: each suit's doubled selection, then the rest."""
+    rest = (1 << size) - 1
+    for suit in range(4):
+        doubles = size < HAND or stack_bonuses  # otherwise a full house is one selection
+        parts[suit] = best_double(cards, suit_slots(cards, size, suit)) if doubles else 0
+        rest -= parts[suit]
+    parts[REST] = rest
+
+
+@kernel
+def write_selections(cards: Array, stack_bonuses: bool, out: Array) -> None:
+    """A row for each selection of a lay. Both `cards` and `out` are padded with -1."""
+    parts, size, row = scratch(5), 0, 0
+    while size < HAND and cards[size] >= 0:
+        size += 1
+    split_lay(cards, size, stack_bonuses, parts)
+    out[:] = -1
+    for part in parts:
+        for place in range(popcount(part)):
+            out[row, place] = cards[nth_bit(part, place)]
+        row += part != 0
+
+
 class Selection(NamedTuple):
     cards: tuple[int, ...]
     score: int
@@ -108,15 +134,12 @@ class Selection(NamedTuple):
 
 def split(cards: Array, stack_bonuses: bool) -> list[Selection]:
     """The best-scoring selections of the cards of one legal lay, which are in ascending order."""
-    hand, size = np.array(cards, np.int8), len(cards)
-    rest = 2**size - 1
-    if size == HAND and not stack_bonuses:
-        return [Selection(tuple(hand.tolist()), lay_score(hand, size, rest, False))]
+    hand, size, parts = np.array(cards, np.int8), len(cards), np.empty(MAX_SELECTIONS, np.int32)
+    split_lay(hand, size, stack_bonuses, parts)
     factor = full_house_score(hand, 1, 1, True) if size == HAND else 1
-    parts = [(best_double(hand, suit_slots(hand, size, suit)), 2) for suit in range(4)]
-    parts.append((rest - sum(part for part, _ in parts), 1))
-    return [
-        Selection(tuple(int(hand[i]) for i in range(size) if part >> i & 1), factor * times * total(hand, part, RANK))
-        for part, times in parts
-        if part
-    ]
+    selections = []
+    for index, part in enumerate(parts.tolist()):
+        if part:
+            score = factor * (1 if index == REST else 2) * total(hand, part, RANK)
+            selections.append(Selection(tuple(int(hand[i]) for i in range(size) if part >> i & 1), score))
+    return selections

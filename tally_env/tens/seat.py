@@ -1,14 +1,16 @@
 """The batch engine of Tens in which the caller plays seat 0 and opponents play the rest."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import gymnasium as gym
 import numpy as np
 
 from tally_env.backend.jit import kernel
 from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Frame
-from tally_env.core.checks import whole_numbers
+from tally_env.core.checks import InputError, whole_numbers
 from tally_env.core.types import Agent, Array, Info, Records
 from tally_env.tens import rules
 from tally_env.tens.batch import MOVER, TableOptions, TensBatch
@@ -79,6 +81,7 @@ class SeatBatch(TensBatch):
     """
 
     _viewer = 0
+    shows_selections = False  # whether `info` has them, as in Tens-v1
 
     def __init__(
         self, num_envs: int = 1, opponents: Opponent | Sequence[Opponent] = "greedy", **options: Unpack[SeatOptions]
@@ -87,7 +90,7 @@ class SeatBatch(TensBatch):
         super().__init__(num_envs, **options)
         others = list(opponents) if isinstance(opponents, list | tuple) else [opponents] * (self.players - 1)
         if len(others) != self.players - 1:
-            raise ValueError(
+            raise InputError(
                 f"opponents must list one for each of the {self.players - 1} other seats, not {len(others)}"
             )
         self.agents: list[Agent] = []
@@ -97,7 +100,7 @@ class SeatBatch(TensBatch):
         if isinstance(opponent, str) and opponent in BUILT_IN:
             return BUILT_IN.index(opponent)
         if not callable(getattr(opponent, "act", None)):
-            raise ValueError(
+            raise InputError(
                 f"opponents must be 'random', 'greedy' or agents with act(observations, masks), not {opponent!r}; "
                 "tally_agents.load makes an agent from any other name"
             )
@@ -105,7 +108,7 @@ class SeatBatch(TensBatch):
             self.agents.append(opponent)
         return FIRST_AGENT + [agent is opponent for agent in self.agents].index(True)
 
-    def step(self, actions: Any, autoreset: bool = False) -> Frame:
+    def _step(self, actions: Any, autoreset: bool) -> Frame:
         actions, n = self._read_actions(actions, (self.num_envs,)), self.num_envs
         games = self._games.copy() if self.agents else self._games  # an agent may raise part-way
         rewards, (illegal, dealt, terminated, truncated) = np.zeros(n), np.zeros((4, n), bool)
@@ -124,30 +127,43 @@ class SeatBatch(TensBatch):
     def _observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
         observations, info = super()._observe(games, seat)
         info["action_mask"][games["owed"], rules.PASS] = 1
+        if self.shows_selections and seat is None:
+            info["selections"] = self._selections(games, 0)
         return observations, info
 
     def _first_illegal(self, actions: Array) -> int:
         unforced = np.flatnonzero(self._games["owed"] & (actions != rules.PASS))
         return int(unforced[0]) if len(unforced) else super()._first_illegal(actions)
 
-    def is_finished(self, row: int) -> bool:
-        """Whether a game is over, and seat 0 has been told."""
-        return self._games["phase"][row] == rules.OVER and not self._games["owed"][row]
+    def step_one(self, action: Any) -> Frame:
+        """Step a batch of one game as Gymnasium does, where a finished game is an error."""
+        with self._lock:
+            if self._games["phase"][0] == rules.OVER and not self._games["owed"][0]:
+                raise gym.error.ResetNeeded("the game is over: call reset()")
+            return self.step(whole_numbers("action", action, rules.NUM_ACTIONS, ()))
 
     def _play_opponents(self, games: Array, seating: Array) -> None:
         """Play until every game is over or at seat 0. Each agent is asked about all its waiting games at once."""
         waiting, actions = np.full(len(games), CALLER), np.zeros(len(games), np.int64)
         while True:
             over_rows(_advance, self.num_threads, (games, seating, waiting, actions))
-            if not self.agents or waiting.max() < FIRST_AGENT:
+            if not self.agents or waiting.max(initial=CALLER) < FIRST_AGENT:
                 return
             for player in np.unique(waiting[waiting >= FIRST_AGENT]):
                 rows = np.flatnonzero(waiting == player)
                 observations, info = self._observe(games.take(rows), MOVER)
-                chosen = self.agents[player - FIRST_AGENT].act(observations, info["action_mask"])
+                agent, masks = self.agents[player - FIRST_AGENT], info["action_mask"]
+                chosen = agent.act(observations, masks)
                 actions[rows] = whole_numbers("an opponent's actions", chosen, rules.NUM_ACTIONS, rows.shape)
+                if not masks[np.arange(len(rows)), actions[rows]].all():
+                    name = type(agent).__name__
+                    warnings.warn(f"the opponent {name} plays illegal moves: each is a pass or a keep", stacklevel=1)
 
     def _fault(self, games: Array) -> str | None:
         if ((games["mover"] != 0) & (games["phase"] != rules.OVER)).any():
             return "it is not seat 0's turn"
         return super()._fault(games)
+
+
+class SeatBatchV1(SeatBatch):
+    shows_selections = True

@@ -24,7 +24,7 @@ class State(rules.Game):
 def fault(games: Array, blank: Array) -> str | None:
     """Why `games` cannot be states of the batch whose records are `blank`, if they cannot."""
     for option in ("players", "rounds", "max_turns", "stack_bonuses"):
-        if (games[option] != blank[option]).any():
+        if (games[option] != np.resize(blank[option], len(games))).any():
             return f"it has another {option.replace('players', 'num_players')}"
     players, phase = games["players"].astype(int), games["phase"]
     seated, live = np.arange(rules.MAX_SEATS) < players[:, None], phase != rules.OVER
@@ -67,6 +67,7 @@ def fault(games: Array, blank: Array) -> str | None:
         ("a hand has a gap", held | (hands == -1)),
         ("a hand is not in order", ~held[..., 1:] | (hands[..., 1:] >= hands[..., :-1])),
         ("a lay is not a multiple of ten", (RANK[games["table"]] * on_table).sum(axis=2) % 10 == 0),
+        ("a latest lay has a gap", (latest[..., :-1] >= 0) | (latest[..., 1:] < 0)),
         ("a latest lay is not a multiple of ten", (RANK[latest] * (latest >= 0)).sum(axis=2) % 10 == 0),
     )
 

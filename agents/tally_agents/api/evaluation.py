@@ -1,26 +1,28 @@
 """`evaluate`: from names and paths to agents, and on to the evaluator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tally_agents.api.configs import game_of, load_config
-from tally_agents.api.loading import Spec, choose_game, is_heuristic, resolve
-from tally_agents.core.agents import Entrant
+from tally_agents.api.loading import Playable, Spec, choose_game, is_heuristic, name_of, resolve
+from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game, Source
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.comparison import compare
 from tally_agents.evaluation.curves import Curves
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.results import Evaluation
-from tally_agents.storage.files import require_writable, write_atomically
+from tally_agents.storage.files import user_path
+from tally_agents.storage.outputs import require_outputs, write_output
 from tally_agents.storage.replays import make_replay
 from tally_agents.storage.runs import Run
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Agent
 
-Agents = Spec | Agent | Sequence[Spec | Agent] | Mapping[str, Spec | Agent]
+Agents = Playable | Sequence[Playable] | Mapping[str, Playable]
 
 
 def evaluate(
@@ -29,7 +31,7 @@ def evaluate(
     *,
     games: int = 10_000,
     seed: int = 0,
-    against: Spec | Agent | None = None,
+    against: Playable | None = None,
     record: str | Path | None = None,
     allow_pickle: bool = False,
     progress: bool = False,
@@ -50,11 +52,15 @@ def evaluate(
     """
     specs = named(agents)
     sources = resolve_all(specs, allow_pickle)
-    schedule = plan(choose_game(game, sources.values(), env_options), games, seed)
+    schedule = plan(game, sources.values(), env_options, games, seed)
     rules = schedule.game
-    if record:
-        require_writable(Path(record))
+    if record is not None:
+        require_outputs({"record": user_path(record)})
         schedule = replace(schedule, recorded=[])
+    if "opponents" in env_options:
+        if against is not None:
+            raise TallyError("give either against or opponents, which mean the same")
+        against = env_options["opponents"]
     if against is not None and rules.seats == 1:
         raise TallyError(f"{rules.title} has no opponents to play against: add --game tens")
     round_robin = rules.seats > 1 and len(specs) > 1 and against is None
@@ -62,13 +68,38 @@ def evaluate(
     if not round_robin and not heuristics:
         heuristics = [name for name in rules.fast_heuristics() if name not in specs]
         sources |= {name: resolve(name) for name in heuristics}
-    entrants, opponent = enter(sources, schedule), None
+    contenders, opponent = enter(sources, schedule), None
     if rules.seats > 1 and not round_robin:
-        (opponent,) = enter(resolve_all(named([against or rules.yardstick]), allow_pickle), schedule)
-    result = compare(entrants, opponent, schedule, heuristics, progress)
-    if record and schedule.recorded:
-        write_atomically(Path(record), make_replay(rules, seed, schedule.recorded).model_dump_json() + "\n")
-    return replace(result, runs={name: source.run for name, source in sources.items() if source.run})
+        others = named([rules.yardstick if against is None else against])
+        (opponent,) = enter(resolve_all(others, allow_pickle), schedule)
+    result = compare(contenders, opponent, schedule, heuristics, progress)
+    result = replace(result, runs={name: source.run for name, source in sources.items() if source.run})
+    if record is not None and schedule.recorded:
+        try:
+            write_output(
+                user_path(record), make_replay(rules, schedule.seed, schedule.recorded).model_dump_json() + "\n"
+            )
+        except TallyError as error:
+            raise UnrecordedError(str(error), result) from error
+    return result
+
+
+class UnrecordedError(TallyError):
+    """The games were played, but their replay could not be written. `result` has the evaluation."""
+
+    def __init__(self, message: str, result: Evaluation | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def _require_honoured(options: Mapping[str, Any], game: Game, sources: Iterable[Source]) -> None:
+    """Agents meet through the default interface. Another is fine only where it is an agent's own, which it keeps."""
+    for key in options.keys() & game.interface.keys() - {"on_illegal", "opponents"}:
+        own = [getattr(source.made_for, key, game.interface[key][0]) for source in sources]
+        if options[key] not in (game.interface[key][0], *own):
+            raise TallyError(
+                f"{key}={options[key]!r} cannot be honoured: agents are compared with {key}={game.interface[key][0]!r}"
+            )
 
 
 def learning_curves(runs: Mapping[str, Path]) -> list[Curves]:
@@ -83,14 +114,15 @@ def learning_curves(runs: Mapping[str, Path]) -> list[Curves]:
     return list(groups.values())
 
 
-def named(agents: Agents) -> dict[str, Spec | Agent]:
+def named(agents: Agents) -> dict[str, Playable]:
     """The agents under distinct names."""
     if isinstance(agents, Mapping):
-        specs = dict(agents)
+        specs = {str(name): spec for name, spec in agents.items()}
     else:
         specs = {}
-        for spec in [agents] if isinstance(agents, Spec | Agent) else agents:
-            name = base = str(spec) if isinstance(spec, Spec) else type(spec).__name__
+        is_several = isinstance(agents, Iterable) and not isinstance(agents, Spec | Agent)
+        for spec in agents if is_several else [agents]:  # type: ignore[union-attr]
+            name = base = name_of(spec)
             copies = 1
             while name in specs:
                 name = f"{base} ({(copies := copies + 1)})"
@@ -100,22 +132,16 @@ def named(agents: Agents) -> dict[str, Spec | Agent]:
     return specs
 
 
-def resolve_all(specs: Mapping[str, Spec | Agent], allow_pickle: bool) -> dict[str, Source]:
-    return {name: _source(name, spec, allow_pickle) for name, spec in specs.items()}
+def resolve_all(specs: Mapping[str, Playable], allow_pickle: bool) -> dict[str, Source]:
+    return {name: resolve(spec, allow_pickle) for name, spec in specs.items()}
 
 
-def _source(name: str, spec: Spec | Agent, allow_pickle: bool) -> Source:
-    if isinstance(spec, Spec):
-        return resolve(spec, allow_pickle)
-    if not isinstance(spec, Agent):
-        raise TallyError(f"{name} is not an agent: it has no act(observations, masks)")
-    return Source(lambda game, seed: spec)
+def plan(name: str | None, sources: Collection[Source], options: dict[str, Any], games: int, seed: int) -> Schedule:
+    game = choose_game(name, sources, options)
+    _require_honoured(options, game, sources)
+    schedule = Schedule.of(game, whole_number("seed", seed, 0, 2**64 - 1), whole_number("games", games, 1))
+    return replace(schedule, strict=options.get("on_illegal") == "raise")
 
 
-def plan(game: Game, games: int, seed: int) -> Schedule:
-    return Schedule.of(game, whole_number("seed", seed, 0, 2**64 - 1), whole_number("games", games, 1))
-
-
-def enter(sources: Mapping[str, Source], schedule: Schedule) -> list[Entrant]:
-    """Build every agent before any of them plays, so that a bad one fails at once."""
-    return [Entrant(name, source.build(schedule.game, schedule.seed)) for name, source in sources.items()]
+def enter(sources: Mapping[str, Source], schedule: Schedule) -> list[Contender]:
+    return [Contender(name, partial(source.build, schedule.game, schedule.seed)) for name, source in sources.items()]

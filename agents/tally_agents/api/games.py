@@ -13,6 +13,6 @@ DEFAULT_GAME = "fifteen"
 
 
 def find_game(name: str) -> type[Game]:
-    if name not in GAMES:
+    if not isinstance(name, str) or name not in GAMES:
         raise TallyError(f"unknown game {name!r}; {suggest(name, GAMES)}")
     return GAMES[name]

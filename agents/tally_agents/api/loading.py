@@ -2,32 +2,36 @@
 
 import inspect
 import re
-import sys
-from collections.abc import Iterable
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from tally_agents.api.configs import checked_config, game_of
 from tally_agents.api.games import DEFAULT_GAME, GAMES, find_game
+from tally_agents.core.agents import FunctionAgent
 from tally_agents.core.game import Game, Source
-from tally_agents.errors import TallyError, first_line, require_extra, suggest
+from tally_agents.core.imports import REFERENCE, imported
+from tally_agents.errors import TallyError, require_extra, suggest, users_code
 from tally_agents.storage.checkpoints import Checkpoint, read_checkpoint
+from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import Run
-from tally_env.core.types import Agent
+from tally_env.core.checks import whole_number
+from tally_env.core.types import Agent, Array
 
 Spec = str | Path
-FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+Playable = Spec | Agent | Callable[[Array, Array], Array] | Any  # the last is a Stable-Baselines3 model
 
 
 def load(
-    spec: Spec, game: str | None = None, *, seed: int = 0, allow_pickle: bool = False, **env_options: Any
+    spec: Playable, game: str | None = None, *, seed: int = 0, allow_pickle: bool = False, **env_options: Any
 ) -> Agent:
     """Load an agent that plays from default observations and masks, whatever action mode it was trained in.
 
     Args:
         spec: A built-in name, a run folder, a checkpoint, a Stable-Baselines3 `.zip` or `module:factory`.
+            A Stable-Baselines3 model, or a function of observations and masks, is wrapped.
             `optimal@DIR` plays from a saved solution.
             A search takes its budget as in `lookahead@256`. A built-in name wins over a folder: write `./name`.
         game: `fifteen` or `tens`. By default a run's own game, else `fifteen`.
@@ -36,39 +40,66 @@ def load(
         env_options: The environment's options, such as `board_size`.
     """
     source = resolve(spec, allow_pickle)
-    return source.build(choose_game(game, [source], env_options), seed)
+    return source.build(choose_game(game, [source], env_options), whole_number("seed", seed, 0))
 
 
 def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, Any]) -> Game:
     """The game to play. What the caller left open is taken from the first agent that was made for a game."""
     own = next((source.made_for for source in sources if source.made_for), None)
-    kind = find_game(name or (own.name if own else DEFAULT_GAME))
+    kind = find_game((own.name if own else DEFAULT_GAME) if name is None else name)
+    kind.check_interface(options)
     return kind.with_rules((own.options if isinstance(own, kind) else {}) | options)
 
 
-def resolve(spec: Spec, allow_pickle: bool = False) -> Source:
+def resolve(spec: Playable, allow_pickle: bool = False) -> Source:
     """Find out what a spec names. A checkpoint is read here, once."""
+    if not isinstance(spec, Spec):
+        return _object_source(spec)
     if any(_is_built_in(spec, game) for game in GAMES.values()):
         return Source(partial(_built_in, str(spec)))
     for game in GAMES.values():
         if source := game.find_agent(spec):
             return source
-    path = Path(spec)
+    path = user_path(spec)
     if path.is_dir():
         return _checkpoint_source(Run(path).checkpoint(), path if Run(path).exists() else None)
     if path.suffix == ".zip":
         require_extra("train", f"playing {spec}")
         from tally_agents.sb3.zips import load_zip_agent
 
-        return Source(lambda game, seed: load_zip_agent(path, game, allow_pickle))
+        load_once = cache(lambda game: load_zip_agent(path, game, allow_pickle))
+        return Source(lambda game, seed: load_once(game))
+    if path.suffix == ".py":
+        raise TallyError(f"{spec} is a Python file: name the class or function in it, as in {path.stem}:MyAgent")
     if path.is_file():
         return _checkpoint_source(path)
-    if FACTORY.fullmatch(str(spec)):
+    if REFERENCE.fullmatch(str(spec)):
         return Source(lambda game, seed: _from_factory(str(spec), {"game": game.name, "seed": seed, **game.options}))
+    if Path(f"{path}.zip").is_file():
+        raise TallyError(f"{spec}: no such file; did you mean {spec}.zip?")
     if path.suffix or len(path.parts) > 1:
         raise TallyError(f"{spec}: no such checkpoint or run folder")
     names = dict.fromkeys(name for game in GAMES.values() for name in game.agent_names())
     raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
+
+
+def _object_source(thing: Any) -> Source:
+    name = name_of(thing)
+    if isinstance(thing, type):
+        raise TallyError(f"{name} is a class: pass an instance, {name}()")
+    if isinstance(thing, Agent):
+        return Source(lambda game, seed: thing)
+    if all(hasattr(thing, attribute) for attribute in ("predict", "observation_space", "action_space")):
+        from tally_agents.sb3.models import live_agent
+
+        return Source(lambda game, seed: live_agent(name, thing, game))
+    if callable(thing):
+        return Source(lambda game, seed: FunctionAgent(thing))
+    raise TallyError(f"{name} is not an agent: it has no act(observations, masks)")
+
+
+def name_of(spec: Playable) -> str:
+    return str(spec) if isinstance(spec, Spec) else getattr(spec, "__name__", type(spec).__name__)
 
 
 def is_heuristic(spec: object, game: Game | type[Game]) -> bool:
@@ -98,7 +129,7 @@ def _checkpoint_source(path: Path, run: Path | None = None) -> Source:
 def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game) -> Agent:
     import torch
 
-    from tally_agents.networks.agent import NetworkAgent
+    from tally_agents.networks.agent import PolicyAgent
 
     if trained_on.name != game.name:
         raise TallyError(f"{checkpoint.path} plays {trained_on.title}, not {game.title}")
@@ -106,7 +137,7 @@ def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game) -> A
         network = trained_on.network(checkpoint.header.config.policy)
     network.load_weights(checkpoint.section("policy"), checkpoint.path)
     try:
-        return trained_on.adapted(NetworkAgent(network), game)
+        return trained_on.adapted(PolicyAgent(network), game)
     except TallyError as error:
         raise TallyError(f"{checkpoint.path} {error}") from None
 
@@ -122,17 +153,15 @@ def _heuristic(spec: str, game: Game, seed: int) -> Agent:
 
 def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:
     """Call a user's factory with whichever of the offered arguments it takes."""
-    module, name = spec.split(":")
-    here = str(Path.cwd())
-    if here not in sys.path:  # a console script does not look in the working folder, as `python` does
-        sys.path.append(here)
-    try:
-        factory = getattr(import_module(module), name)
+    factory = imported(spec)
+    with suppress(ValueError):  # a built-in may have no signature
         wanted = inspect.signature(factory).parameters
-        takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values())
-        agent = factory(**{key: value for key, value in offered.items() if takes_all or key in wanted})
-    except Exception as error:
-        raise TallyError(f"cannot load {spec}: {type(error).__name__}: {first_line(error)}") from error
+        if list(wanted)[:2] == ["observations", "masks"]:
+            return FunctionAgent(factory)
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
+            offered = {key: value for key, value in offered.items() if key in wanted}
+    with users_code(f"the agent {spec}"):
+        agent = factory(**offered)
     if not isinstance(agent, Agent):
         raise TallyError(f"{spec} returned a {type(agent).__name__}, which has no act(observations, masks)")
     return agent

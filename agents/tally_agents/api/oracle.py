@@ -3,7 +3,6 @@
 from typing import Any
 
 from tally_agents.api.evaluation import Agents, enter, named, plan, resolve_all
-from tally_agents.api.loading import choose_game
 from tally_agents.games.fifteen.grading import Grades, grade_entrants
 from tally_agents.games.fifteen.solver.solution import solve
 
@@ -24,5 +23,5 @@ def grade(
     One pass of the solver serves all the agents. For the standard game that takes minutes and about 10 GB.
     """
     sources = resolve_all(named(agents), allow_pickle)
-    schedule = plan(choose_game("fifteen", sources.values(), env_options), games, seed)
-    return grade_entrants(enter(sources, schedule), schedule, progress)
+    schedule = plan("fifteen", sources.values(), env_options, games, seed)
+    return grade_entrants([contender.entrant() for contender in enter(sources, schedule)], schedule, progress)

@@ -1,13 +1,17 @@
 """`train`."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tally_agents.algorithms.ppo.learner import PPO
 from tally_agents.api.configs import game_of, load_config
-from tally_agents.errors import TallyError
-from tally_agents.storage.runs import Run, default_folder
+from tally_agents.core.config import Config
+from tally_agents.errors import NothingToTrainWarning, TallyError
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.files import user_path
+from tally_agents.storage.runs import Run, claim_folder, last_folder
 from tally_agents.training.loop import Session, train_in
 
 
@@ -31,15 +35,36 @@ def train(
         on_evaluation: Called with the log's row after each evaluation has been saved.
 
     Raises:
-        KeyboardInterrupt: After Ctrl-C, once the run is saved.
+        KeyboardInterrupt: After Ctrl-C or SIGTERM, once the run is saved.
     """
-    changes = changes or {}
-    name = "run" if isinstance(config, dict) else Path(config).stem
-    run = Run(default_folder("runs", name, resume) if out is None else Path(out))
-    if resume and not run.exists():
-        raise TallyError(f"{run.folder} holds no run to resume")
-    settings = load_config(config, run.origin().changes | changes if resume else changes)  # earlier changes still apply
+    session = Session(changes or {}, resume, progress, on_evaluation)
+    name = "run" if isinstance(config, dict) else user_path(config).stem
+    if on_evaluation is not None and not callable(on_evaluation):
+        raise TallyError("on_evaluation must be a function")
+    run: Run | Callable[[], Run]
     if resume:
-        run.require_resumable(load_config(run.config_file), settings)
-    train_in(run, settings, game_of(settings), PPO, Session(changes, resume, progress, on_evaluation))
-    return run.folder
+        run = Run(last_folder("runs", name) if out is None else user_path(out))
+        settings = _resumed_config(run, config, session.changes)
+    else:
+        run = (lambda: Run(claim_folder("runs", name))) if out is None else Run(user_path(out))
+        settings = load_config(config, changes)
+    return train_in(run, settings, game_of(settings), PPO, session).folder
+
+
+def _resumed_config(run: Run, source: str | Path | dict[str, Any], changes: dict[str, Any]) -> Config:
+    """Earlier changes still apply. That may surprise, so a warning says where one holds the run back."""
+    if not run.exists():
+        raise TallyError(f"{run.folder} holds no run to resume")
+    earlier = run.origin().changes
+    config = load_config(source, earlier | changes)
+    run.require_resumable(load_config(run.config_file), config)
+    done = read_checkpoint(run.latest).header.timesteps if run.latest.exists() else 0
+    total, cause = config.total_timesteps, ""
+    if "total_timesteps" in earlier.keys() - changes.keys():
+        cause = ", from an earlier --set, which wins over the config. To change it, add --set total_timesteps=N"
+    if done >= total:
+        message = f"nothing is left to train: {run.folder} has {done:,} steps, and total_timesteps is {total:,}{cause}"
+        warnings.warn(message, NothingToTrainWarning, stacklevel=3)
+    elif cause:
+        warnings.warn(f"total_timesteps is {total:,}{cause}", stacklevel=3)
+    return config

@@ -1,6 +1,8 @@
 """The `tally` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 
 import typer
 
@@ -9,6 +11,8 @@ from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.sweep import sweep
 from tally_agents.cli.train import train
+from tally_agents.core.streams import Forgiving
+from tally_agents.errors import TallyError, is_from_users_code
 
 app = typer.Typer(
     help="Train, compare and watch agents for Tally Fifteen and Tens.",
@@ -22,8 +26,25 @@ for command in (train, evaluate, solve, grade, play, sweep):
 
 
 def main() -> None:
-    """Run the command line. What the user can put right ends in one line, not a traceback."""
+    """Run the command line. Bad input ends in one line. Anything else is a bug, ours or the user's, and says where."""
+    stdout, stderr = Forgiving(sys.stdout), Forgiving(sys.stderr)
     try:
-        app(prog_name="tally")
-    except (ValueError, MemoryError, OSError) as error:
+        with redirect_stdout(stdout), redirect_stderr(stderr), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                app(prog_name="tally")
+            finally:
+                stdout.flush()
+                if stdout.error and not isinstance(stdout.error, BrokenPipeError):
+                    raise TallyError(f"cannot write to standard output: {stdout.error.strerror}")
+    except (ValueError, MemoryError) as error:
+        from tally_env.backend.memory import NotEnoughMemoryError
+        from tally_env.core.checks import InputError
+
+        if not isinstance(error, TallyError | InputError | NotEnoughMemoryError) or is_from_users_code(error):
+            raise
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
+
+
+def _show_warning(message: Warning | str, *args: object, **kwargs: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -1,13 +1,21 @@
 """`tally evaluate`."""
 
+import sys
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import tally_agents
 from tally_agents.cli import options
-from tally_agents.storage.files import require_writable, write_atomically
+from tally_agents.errors import TallyError
+from tally_agents.storage.files import user_path
+from tally_agents.storage.outputs import is_stream, require_outputs, write_output
+
+if TYPE_CHECKING:
+    from tally_agents.evaluation.results import Evaluation
 
 
 def evaluate(
@@ -26,17 +34,34 @@ def evaluate(
     allow_pickle: options.AllowPickle = False,
 ) -> None:
     """Compare agents on the same deals."""
-    for path in filter(None, (csv, report)):
-        require_writable(path)
-    chosen = options.given(against=against, record=record, num_players=players, board_size=board_size, suits=suits)
-    result = tally_agents.evaluate(
-        agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen
-    )
-    options.show(result, as_json)
-    if csv:
-        write_atomically(csv, result.to_csv())
-    if report:
-        from tally_agents.api.evaluation import learning_curves
-        from tally_agents.evaluation.report import html_report
+    from tally_agents.api.evaluation import UnrecordedError
 
-        write_atomically(report, html_report(result, learning_curves(result.runs)))
+    outputs = {kind: user_path(path) for kind, path in options.given(csv=csv, record=record, report=report).items()}
+    require_outputs(outputs)
+    chosen = options.given(against=against, record=record, num_players=players, board_size=board_size, suits=suits)
+    failures = []
+    try:
+        with options.printing_to_stderr() if record is None or not is_stream(record) else redirect_stdout(sys.stderr):
+            result = tally_agents.evaluate(
+                agents, game, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen
+            )
+    except UnrecordedError as error:
+        assert error.result
+        result, failures = error.result, [str(error)]
+    options.show(result, as_json)
+    sys.stdout.flush()
+    for kind, content in (("csv", result.to_csv), ("report", partial(_report, result))):
+        try:
+            if kind in outputs:
+                write_output(outputs[kind], content())
+        except TallyError as error:  # the other outputs must not be lost with it
+            failures.append(str(error))
+    if failures:
+        raise TallyError("; ".join(failures))
+
+
+def _report(result: "Evaluation") -> str:
+    from tally_agents.api.evaluation import learning_curves
+    from tally_agents.evaluation.report import html_report
+
+    return html_report(result, learning_curves(result.runs))

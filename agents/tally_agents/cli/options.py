@@ -1,6 +1,10 @@
 """Options and output that several commands share."""
 
 import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Annotated, Any
 
 from rich.console import Console
@@ -22,6 +26,20 @@ AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load a .zip even if
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set."""
     return {key: value for key, value in options.items() if value is not None}
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """Keep standard output for the result, whatever agents, their C libraries or their subprocesses print."""
+    sys.stdout.flush()
+    with ExitStack() as undo:
+        with suppress(OSError):  # either may be closed
+            undo.callback(os.close, kept := os.dup(1))
+            os.dup2(2, 1)
+            undo.callback(os.dup2, kept, 1)
+        undo.callback(sys.stdout.flush)
+        with redirect_stdout(sys.stderr):
+            yield
 
 
 def show(result: Any, as_json: bool = False) -> None:

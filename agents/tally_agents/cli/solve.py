@@ -33,5 +33,6 @@ def grade(
 ) -> None:
     """Measure what each move of some Tally Fifteen agents loses against perfect play."""
     chosen = options.given(board_size=board_size, suits=suits)
-    result = tally_agents.grade(agents, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
+    with options.printing_to_stderr():
+        result = tally_agents.grade(agents, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
     options.show(result, as_json)

@@ -18,13 +18,12 @@ def sweep(
 ) -> None:
     """Search hyper-parameters, then rank the best settings over many seeds."""
     require_extra("ray", "tally sweep")
-    from tally_agents.storage.runs import default_folder
     from tally_agents.sweep.driver import run_sweep
 
-    folder = out or default_folder("sweeps", Path(config).stem, resume)
     try:
-        options.show(run_sweep(config, folder, address, resume))
+        folder, summary = run_sweep(config, out, address, resume)
     except KeyboardInterrupt:
         print("Interrupted: add --resume to go on", file=sys.stderr)
         raise Exit(130) from None
+    options.show(summary)
     print(f"Saved in {folder}. To use the best settings: tally train {folder / 'best.yaml'}", file=sys.stderr)

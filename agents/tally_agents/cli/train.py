@@ -1,13 +1,14 @@
 """`tally train`."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from tally_agents.cli import options
-from tally_agents.errors import require_extra
+from tally_agents.errors import NothingToTrainWarning, require_extra
 
 
 def train(
@@ -29,11 +30,15 @@ def train(
     if not resume:
         load_config(config, changes)  # report a bad setting before torch takes its seconds to load
     try:
-        folder = tally_agents.train(config, out, changes=changes, resume=resume, progress=True)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", NothingToTrainWarning)
+            folder = tally_agents.train(config, out, changes=changes, resume=resume, progress=True)
+    except NothingToTrainWarning as warning:
+        print(f"warning: {warning}", file=sys.stderr)
+        return
     except KeyboardInterrupt as interrupt:
-        print(f"Interrupted: {str(interrupt) or 'nothing was started'}", file=sys.stderr)
+        print(f"Interrupted: {str(interrupt) or 'the run was left at its latest checkpoint, if any'}", file=sys.stderr)
         raise Exit(130) from None
     print(f"Saved in {folder}", file=sys.stderr)
-    options.show(
-        tally_agents.evaluate(folder, games=4 * load_config(Run(folder).config_file).evaluation.games, progress=True)
-    )
+    games = 4 * load_config(Run(folder).config_file).evaluation.games
+    options.show(tally_agents.evaluate(folder, games=games, progress=True))

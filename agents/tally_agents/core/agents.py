@@ -1,10 +1,11 @@
 """Agents under a name, and the agent that every game has."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, users_code
 from tally_env import sample_actions
 from tally_env.core.checks import whole_numbers
 from tally_env.core.types import Agent, Array
@@ -16,11 +17,31 @@ class Entrant(NamedTuple):
 
     def ask(self, observations: Array, masks: Array) -> Array:
         """The agent's actions, if they are well formed."""
-        actions = self.agent.act(observations, masks)
+        with users_code(f"the agent {self.name}"):
+            actions = self.agent.act(observations, masks)
         try:
             return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
         except ValueError as error:
             raise TallyError(f"agent {self.name}: {error}") from None
+
+
+class Contender:
+    """An entrant that starts every match afresh, so that no match depends on the ones before it."""
+
+    def __init__(self, name: str, build: Callable[[], Agent]) -> None:
+        self.name, self.build = name, build
+        self.unused = [build()]  # so that a bad agent fails before any other plays
+
+    def entrant(self) -> Entrant:
+        return Entrant(self.name, self.unused.pop() if self.unused else self.build())
+
+
+class FunctionAgent:
+    def __init__(self, function: Callable[[Array, Array], Array]) -> None:
+        self.function = function
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        return self.function(observations, masks)
 
 
 class PlayedGame(NamedTuple):

@@ -1,13 +1,13 @@
 """Games as a learner meets them: one after another, with no step spent on dealing."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tally_env.core.batch import Batch, Frame
+from tally_env.core.batch import Batch, Frame, Seeds
 from tally_env.core.types import Array, Info
 
-OUTCOME_KEYS = ("score", "scores", "illegal")  # these entries of `info` stay with the game that ended
+OUTCOME_KEYS = ("score", "scores", "selections", "illegal")  # these entries of `info` stay with the game that ended
 
 
 class Step(NamedTuple):
@@ -16,43 +16,52 @@ class Step(NamedTuple):
     last_observations: Array
     returns: Array
     lengths: Array
+    next_info: Info  # of their next games
 
 
 class Episodes:
     """A batch in which a finished game is dealt again in the same step."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch = batch
+    def __init__(self, batch: Batch, max_steps: int | None = None) -> None:
+        self.batch, self.max_steps = batch, max_steps
         self.steps = self.finished = 0  # steps taken and games finished, in all the rows together
         self.total_return = 0.0  # of those games
         self.observations: Array = np.zeros(0, np.float32)
-        self._info: Info = {}
+        self.info: Info = {}
         self._returns = np.zeros(batch.num_envs)
         self._lengths = np.zeros(batch.num_envs, np.int64)
 
-    def reset(self, seed: int | None = None, options: Info | None = None) -> Array:
-        self.observations, self._info = self.batch.reset(seed, options)
+    def reset(self, seed: Seeds = None, options: Info | list[Info] | None = None) -> Array:
+        self.observations, self.info = self.batch.reset(seed, options)
         self._returns[:] = self._lengths[:] = 0
         return self.observations
+
+    def look_again(self, restarted: list[int]) -> None:
+        """Catch up with changes that were made to the batch directly."""
+        self.observations, self.info = self.batch.look()
+        self._returns[restarted] = self._lengths[restarted] = 0
 
     def masks(self) -> Array:
         """The legal actions, as booleans."""
         self.batch.require_started()
-        return self.batch.action_masks(self._info)
+        return self.batch.action_masks(self.info)
 
-    def step(self, actions: Array) -> Step:
+    def step(self, actions: Any) -> Step:
         frame = self.batch.step(actions)
-        self.observations, self._info = frame.observation, frame.info
+        self.observations, self.info = frame.observation, frame.info
         self.steps += self.batch.num_envs
         self._returns += frame.reward
         self._lengths += 1
+        if self.max_steps:
+            frame.truncated[self._lengths >= self.max_steps] = True
         rows = np.flatnonzero(frame.terminated | frame.truncated)
-        step = Step(frame, rows, frame.observation[rows], self._returns[rows], self._lengths[rows])
+        step = Step(frame, rows, frame.observation[rows], self._returns[rows], self._lengths[rows], {})
         if len(rows):
             self.finished += len(rows)
             self.total_return += float(step.returns.sum())
             self._returns[rows] = self._lengths[rows] = 0
             frame.observation[rows], info = self.batch.restart(rows)
+            step.next_info.update(info)
             for key in info.keys() - OUTCOME_KEYS:
                 frame.info[key][rows] = info[key]
         return step

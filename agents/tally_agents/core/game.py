@@ -12,14 +12,12 @@ from tally_agents.core.config import Config, PolicySettings
 from tally_agents.core.schema import Model, validated
 from tally_agents.core.table import Table
 from tally_agents.errors import TallyError, suggest
-from tally_env.core.batch import Batch
+from tally_env.core.batch import RENDER_MODES, Batch
 from tally_env.core.types import Agent, Array
 
 if TYPE_CHECKING:
     from tally_agents.networks.network import Network
 
-# Options of an environment that leave its rules alone.
-INTERFACE_OPTIONS = ("action_mode", "on_illegal", "opponents", "render_mode", "reward")
 OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
 
 
@@ -57,6 +55,12 @@ class Game(Model):
     trained: ClassVar[Mapping[str, Path]] = {}  # the shipped checkpoints, weakest first
     policies: ClassVar[Mapping[str, PolicyKind]] = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
     rates: ClassVar[Mapping[str, Rate]] = {}
+    # The environment's options that leave the rules alone, each with its choices, the default first.
+    interface: ClassVar[Mapping[str, tuple[str | None, ...]]] = {
+        "on_illegal": ("ignore", "raise"),
+        "render_mode": (None, *RENDER_MODES),
+    }
+    swing: ClassVar[float] = 0  # points that one rare event can move a game's result by; see `statistics.estimate`
     always_shown: ClassVar[tuple[str, ...]] = ()  # options that a title gives even at their defaults
     yardstick: ClassVar[str] = "greedy"  # the heuristic that fills the other seats unless an agent is named
 
@@ -81,7 +85,7 @@ class Game(Model):
     @property
     def options(self) -> dict[str, Any]:
         """The options that change the rules."""
-        return self.model_dump(exclude=set(INTERFACE_OPTIONS))
+        return self.model_dump(exclude=set(self.interface))
 
     @property
     def description(self) -> str:
@@ -93,7 +97,13 @@ class Game(Model):
     @classmethod
     def with_rules(cls, options: Mapping[str, Any]) -> Self:
         """The game with these rules and the default interface, which is where agents meet."""
-        return validated(cls, {key: options[key] for key in options if key not in INTERFACE_OPTIONS}, cls.title)
+        return validated(cls, {key: options[key] for key in options if key not in cls.interface}, cls.title)
+
+    @classmethod
+    def check_interface(cls, options: Mapping[str, Any]) -> None:
+        for key, choices in cls.interface.items():
+            if key in options and choices and not any(options[key] is c or str(options[key]) == c for c in choices):
+                raise TallyError(f"{key}: {options[key]!r} is not a choice; {suggest(options[key], map(str, choices))}")
 
     @classmethod
     def with_seats(cls, seats: int) -> Self:

@@ -1,11 +1,15 @@
 """Progress bars, on standard error so that standard output stays fit for pipes."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from tally_agents.core.streams import Forgiving
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ def progress_bar(title: str, total: float, show: bool, completed: float = 0) -> 
         TimeRemainingColumn(),
         TextColumn("{task.fields[note]}", markup=False),
     )
-    progress = Progress(*columns, console=Console(stderr=True), transient=True, disable=not show, redirect_stdout=False)
+    stderr: Any = Forgiving(sys.stderr)
+    progress = Progress(*columns, console=Console(file=stderr), transient=True, disable=not show, redirect_stdout=False)
     bar = Bar(progress, progress.add_task(title, total=total, completed=int(completed), note=""))
     if show and progress.console.is_terminal:
         with progress:

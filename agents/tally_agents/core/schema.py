@@ -14,6 +14,10 @@ def _whole(value: Any) -> Any:
     """Accept `1e6`, `2.5e6` and `1_000_000` where an int is due."""
     if isinstance(value, bool):
         raise ValueError(f"should be a whole number, not {value}")
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", value.strip()):
+        raise ValueError(
+            f"{value} is ambiguous: for thousands write {re.sub(r'[.,]', '_', value)}, or else drop the decimals"
+        )
     try:
         number = Decimal(value) if isinstance(value, str) else None
     except InvalidOperation:
@@ -24,7 +28,9 @@ def _whole(value: Any) -> Any:
 
 
 Whole = Annotated[int, BeforeValidator(_whole)]
-Version = Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]  # of a stored format
+Version = Annotated[
+    Literal[1], BeforeValidator(lambda value: 1 if value in ("1", "1.0") else value)
+]  # of a stored format
 
 
 class Model(BaseModel):
@@ -38,7 +44,14 @@ class Model(BaseModel):
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {reprlib.repr(key)}; {suggest(key, cls._key_paths())}")
+        if isinstance(data, dict):  # a section with nothing under it takes its defaults
+            return {key: value for key, value in data.items() if value is not None or not cls._is_section(key)}
         return data
+
+    @classmethod
+    def _is_section(cls, key: str) -> bool:
+        default = cls.model_fields[key].default
+        return isinstance(default, BaseModel) or default == {}
 
     @classmethod
     def _key_paths(cls) -> list[str]:

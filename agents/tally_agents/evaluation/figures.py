@@ -6,6 +6,8 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
+from tally_agents.evaluation.statistics import FEW_DEALS
+
 Interval = list[float] | None  # the low and high ends at 95%; None if there was only one sample
 
 
@@ -21,8 +23,18 @@ class Figures(dict[str, Any]):
 
 
 def plus_minus(mean: float, interval: Interval, style: str) -> str:
-    """A figure with half the width of its interval."""
-    return f"{mean:{style}}" + (f" ± {(interval[1] - interval[0]) / 2:{style.lstrip('+')}}" if interval else "")
+    """A figure, and how far its interval reaches above it."""
+    return f"{mean:{style}}" + (f" ± {interval[1] - mean:{style.lstrip('+')}}" if interval else "")
+
+
+def rate_range(rate: float, interval: Interval) -> str:
+    """A rate with the ends of its interval, which is lopsided near 0 and 1."""
+    return f"{rate:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")
+
+
+def interval_note(deals: int) -> str:
+    too_few = f" With only {deals} deal(s), rare events may not have shown: play more games." * (deals < FEW_DEALS)
+    return "± is a 95% interval." + too_few
 
 
 def text_table(title: str, cells: list[list[str]], caption: str = "") -> Table:

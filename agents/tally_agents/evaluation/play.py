@@ -8,6 +8,7 @@ import numpy as np
 
 from tally_agents.core.agents import Entrant, PlayedGame
 from tally_agents.core.game import Game
+from tally_agents.errors import TallyError
 from tally_env.core.types import Array
 
 CHUNK = 2048  # games in play at once
@@ -35,6 +36,7 @@ class Schedule:
     seed: int
     deals: int
     recorded: list[PlayedGame] | None = None  # if given, the first games of each match are added to it
+    strict: bool = False  # whether an illegal action is an error
 
     @classmethod
     def of(cls, game: Game, seed: int, games: int) -> "Schedule":
@@ -72,6 +74,10 @@ class Schedule:
             scores += rewards.reshape(scores.shape)
             if info["illegal"].any():
                 illegal[live, seats] += info["illegal"][live]
+                if self.strict:
+                    first = info["illegal"][live].argmax()
+                    name, row = entrants[movers[first]].name, live[first]
+                    raise TallyError(f"agent {name} played the illegal action {actions[row]} in deal {deals[row]}")
             live = np.flatnonzero(~(terminated | truncated))
         for row, history in enumerate(histories):
             if self.recorded is not None:

@@ -23,7 +23,7 @@ def html_report(result: Evaluation, curves: list[Curves]) -> str:
         low, high = interval or (merit, merit)
         rows[agent.name] = (merit, low, high)
     mark = ("optimum", result.optimum) if result.optimum else None if solitaire else ("even", 0.0)
-    sections = [("Results", _table(result.cells()) + "<p>± is a 95% interval. Every agent met the same deals.</p>")]
+    sections = [("Results", _table(result.cells()) + f"<p>{escape(result.note)} Every agent met the same deals.</p>")]
     if result.is_round_robin:
         sections.append(("Margin against a table of", _table(result.pairs())))
     sections.append(("Intervals", charts.intervals("Mean score" if solitaire else "Margin a game", rows, mark)))

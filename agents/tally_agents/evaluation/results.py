@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Group
 
 from tally_agents.core.game import Game
-from tally_agents.evaluation.figures import Figures, Interval, plus_minus, text_table
+from tally_agents.evaluation.figures import Figures, Interval, interval_note, plus_minus, rate_range, text_table
 from tally_env.core.types import Array
 
 
@@ -34,6 +34,7 @@ class AgentResult(Figures):
     difference: float | None  # from the baseline, paired by deal
     difference_ci95: Interval
     illegal: int
+    opponents_illegal: int | None  # at a table: in all the other seats together
     rating: float | None  # in a round robin
     rating_ci95: Interval
     versus: dict[str, Margin] | None
@@ -78,7 +79,7 @@ class Evaluation:
         return self.rules.seats > 1 and self.against is None
 
     def to_dict(self) -> dict[str, Any]:
-        keys = ("game", "options", "seed", "games", "agents", "against", "baseline", "optimum")
+        keys = ("game", "options", "seed", "games", "agents", "against", "baseline", "optimum", "note")
         return {"version": 1} | {key: getattr(self, key) for key in keys}
 
     def to_csv(self) -> str:
@@ -93,7 +94,8 @@ class Evaluation:
                     row[key] = _as_text(value) if isinstance(value, str) else value
             rows.append(row)
         text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]))
+        columns = sorted(rows[0], key=lambda key: key == "opponents_illegal")  # a newer column moves no older one
+        writer = csv.DictWriter(text, columns)
         writer.writeheader()
         writer.writerows(rows)
         return text.getvalue()
@@ -102,6 +104,12 @@ class Evaluation:
     def title(self) -> str:
         opponent = [f"against {self.against}"] if self.against else []
         return ", ".join([self.rules.description, *opponent]) + f": {self.games:,} games, seed {self.seed}"
+
+    @property
+    def note(self) -> str:
+        """What stands under the table."""
+        optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
+        return interval_note(self.games // self.rules.seats) + optimum
 
     def cells(self) -> list[list[str]]:
         """The table as text, headings first."""
@@ -112,7 +120,7 @@ class Evaluation:
         cells = {"Agent": agent.name, "Score": plus_minus(agent.mean, agent.ci95, ",.1f")}
         if agent.margin is not None and agent.win_rate is not None:
             cells["Margin"] = plus_minus(agent.margin, agent.margin_ci95, "+,.1f")
-            cells["Wins"] = plus_minus(agent.win_rate, agent.win_rate_ci95, ".1%")
+            cells["Wins"] = rate_range(agent.win_rate, agent.win_rate_ci95)
         if agent.rating is not None:  # the ratings say the same as the differences, and the table is wide enough
             cells["Rating"] = plus_minus(agent.rating, agent.rating_ci95, "+,.1f")
         elif agent.difference is not None:
@@ -121,7 +129,10 @@ class Evaluation:
             cells[rate.heading] = f"{agent.shares[key]:.1%}"
         if self.optimum:
             cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"
-        return cells | {"Illegal": f"{agent.illegal:,}"}
+        cells["Illegal"] = f"{agent.illegal:,}"
+        if any(other.opponents_illegal for other in self.agents):
+            cells["Opponents' illegal"] = f"{agent.opponents_illegal:,}"
+        return cells
 
     def pairs(self) -> list[list[str]]:
         """A round robin's margins: the row's agent at a table of the column's."""
@@ -133,8 +144,7 @@ class Evaluation:
         return table
 
     def __rich__(self) -> Group:
-        optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
-        tables = [text_table(self.title, self.cells(), "± is a 95% interval." + optimum)]
+        tables = [text_table(self.title, self.cells(), self.note)]
         if self.is_round_robin:
             tables.append(text_table("Margin against a table of", self.pairs()))
         return Group(*tables)
@@ -142,7 +152,7 @@ class Evaluation:
     def __str__(self) -> str:
         cells = self.cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join([self.title, *("  ".join(map(str.rjust, row, widths)) for row in cells)])
+        return "\n".join([self.title, *("  ".join(map(str.rjust, row, widths)) for row in cells), self.note])
 
 
 def _as_text(cell: str) -> str:

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 import torch
 
+from tally_agents.inputs import Sizes, batched
 from tally_agents.networks.network import Network
 from tally_env.core.types import Array
 
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
 
 
-class NetworkAgent:
+class PolicyAgent:
     """Plays the likeliest legal action."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
+        self.sizes = Sizes.of(network.observation_space, network.action_space)
 
+    @batched
     @torch.no_grad()
     def act(self, observations: Array, masks: Array) -> Array:
         masks = np.asarray(masks, bool)
@@ -27,6 +30,7 @@ class NetworkAgent:
             actions[rows] = self._distribution(observations[rows], masks[rows]).mode().cpu().numpy()
         return actions
 
+    @batched
     @torch.no_grad()
     def chances(self, observations: Array, masks: Array) -> Array:
         """The policy's probability of every action."""

@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tally_agents.errors import TallyError
+
 
 class Distribution(Protocol):
     """What training and playing ask of a policy's distribution, ours or sb3-contrib's."""
@@ -31,7 +33,7 @@ class Legal:
         edges = np.searchsorted(flat, np.arange(self.size + 1) * self.width)
         counts = np.diff(edges)
         if not counts.all():
-            raise ValueError(f"row {counts.argmin()} of the masks has no legal action")
+            raise TallyError(f"row {counts.argmin()} of the masks has no legal action")
         rows = np.repeat(np.arange(self.size), counts)
         self.flat, self.rows, self.actions, self.edges = (
             torch.as_tensor(array, device=device) for array in (flat, rows, flat - rows * self.width, edges)
@@ -77,10 +79,12 @@ class LegalCategorical:
         return self.totals.log() - self.legal.total(self.weights * self.shifted) / self.totals
 
     def sample(self) -> Tensor:
-        running = self.weights.detach().double().cumsum(0)
+        device = self.weights.device
+        precise = "cpu" if device.type == "mps" else device  # a sum over all the rows needs float64, which MPS lacks
+        running = self.weights.detach().to(precise).double().cumsum(0)
         starts, ends = self.legal.edges[:-1], self.legal.edges[1:] - 1
-        totals = self.totals.detach().double()
-        found = torch.searchsorted(running, running[ends] - torch.rand_like(totals) * totals)
+        totals = self.totals.detach().to(precise).double()
+        found = torch.searchsorted(running, running[ends.to(precise)] - torch.rand_like(totals) * totals).to(device)
         return self.legal.actions[found.clamp(starts, ends)]
 
     def mode(self) -> Tensor:

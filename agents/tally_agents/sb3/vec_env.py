@@ -1,46 +1,53 @@
 """The batch engine as a Stable-Baselines3 `VecEnv`."""
 
+import time
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from tally_agents.core.episodes import Episodes, Step
+from tally_agents.core.episodes import Episodes
 from tally_agents.errors import TallyError
+from tally_env.adapters.rows import Rows
 from tally_env.adapters.vector import BatchVectorEnv
-from tally_env.core.batch import METADATA
+from tally_env.core.batch import METADATA, Seeds
+from tally_env.core.checks import whole_number
 from tally_env.core.types import Array, Info
 
 
-def _infos(step: Step) -> list[Info]:
+def _by_row(columns: Info) -> list[Info]:
     """Stable-Baselines3's list of one dict a game."""
-    columns = step.frame.info | {"TimeLimit.truncated": step.frame.truncated.tolist()}
-    infos = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    for i, row in enumerate(step.finished):
-        infos[row]["terminal_observation"] = step.last_observations[i]
-        infos[row]["episode"] = {"r": float(step.returns[i]), "l": int(step.lengths[i])}
-    return infos
+    values = [column.tolist() if column.ndim == 1 else column for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
 class BatchVecEnv(VecEnv):
-    """A finished game is dealt again in the same step. Its observation and its mask are then the new game's."""
+    """It behaves as a `DummyVecEnv` of `Monitor`s does, except that a finished game's info has the next game's mask."""
 
-    def __init__(self, episodes: Episodes, seed: int | None = None, render_mode: str | None = None) -> None:
-        self.episodes, self.batch, self.render_mode = episodes, episodes.batch, render_mode
-        super().__init__(self.batch.num_envs, self.batch.observation_space, self.batch.action_space)
+    def __init__(self, episodes: Episodes, rows: Rows | None = None, render_mode: str | None = None) -> None:
+        self.episodes, self.batch, self.rows, self.render_mode = episodes, episodes.batch, rows, render_mode
+        self.num_envs = self.batch.num_envs
+        super().__init__(self.num_envs, self.batch.observation_space, self.batch.action_space)
         self.metadata = dict(METADATA)
-        self._next_seed = seed
+        self._next_seed: Seeds = None
+        self._actions: Array | None = None
+        self._start = time.time()
 
-    def seed(self, seed: int | None = None) -> list[int | None]:
-        """Choose the deals from the next reset on. One seed serves every row."""
+    def seed(self, seed: Seeds = None) -> list[int | None]:
+        """Choose the deals from the next reset on. One seed serves every row; a list gives each its own."""
+        if isinstance(seed, list | tuple):
+            self._next_seed = list(seed)
+            return list(seed)
+        seed = int(np.random.randint(2**31)) if seed is None else whole_number("seed", seed, 0)  # noqa: NPY002
         self._next_seed = seed
         return [seed] * self.num_envs
 
     def reset(self) -> Array:
-        options = {key: [row[key] for row in self._options] for key in self._options[0]}
-        observations = self.episodes.reset(self._next_seed, options)
+        observations = self.episodes.reset(self._next_seed, self._options if any(self._options) else None)
+        self.reset_infos = _by_row(self.episodes.info)
         self._next_seed = None
         self._reset_options()
         return observations
@@ -50,27 +57,42 @@ class BatchVecEnv(VecEnv):
 
     def step_wait(self) -> Any:
         step = self.episodes.step(self._actions)
-        frame = step.frame
-        return frame.observation, frame.reward.astype(np.float32), frame.terminated | frame.truncated, _infos(step)
+        observations, rewards, terminated, truncated, info = step.frame
+        infos = _by_row(info | {"TimeLimit.truncated": truncated & ~terminated})
+        seconds = round(time.time() - self._start, 6)
+        for i, (row, next_info) in enumerate(zip(step.finished, _by_row(step.next_info), strict=True)):
+            infos[row]["terminal_observation"] = step.last_observations[i]
+            infos[row]["episode"] = {"r": round(float(step.returns[i]), 6), "l": int(step.lengths[i]), "t": seconds}
+            self.reset_infos[row] = next_info
+        if self.render_mode == "human":
+            self.env_method("render")
+        return observations, rewards.astype(np.float32), terminated | truncated, infos
 
     def action_masks(self) -> Array:
         return self.episodes.masks()
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
+        if method_name == "action_masks":  # MaskablePPO asks at every step, and takes one array
+            return self.action_masks() if indices is None else self.action_masks()[self._chosen(indices)]
         if method_name == "render":
-            return [self.batch.render(self.render_mode, row) for row in self._get_indices(indices)]
-        if method_name != "action_masks":
-            raise AttributeError(f"the batch engine has no separate environments to call {method_name!r} on")
-        return self.action_masks() if indices is None else self.action_masks()[list(self._get_indices(indices))]
+            return [self.batch.render(self.render_mode, row) for row in self._chosen(indices)]
+        results = [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        self.episodes.look_again(self._chosen(indices) if method_name == "reset" else [])
+        return results
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        if self.rows is None or attr_name == "render_mode":
+            return [getattr(self, attr_name) for _ in self._chosen(indices)]
+        return [self.rows.get(row, attr_name) for row in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"the batch engine cannot change {attr_name!r}: pass options to make_vec_env")
+        assert self.rows is not None
+        for row in self._chosen(indices):
+            self.rows.set(row, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: Any = None) -> list[bool]:
-        return [False] * len(list(self._get_indices(indices)))
+        """`evaluate_policy` trusts `info["episode"]` only under a `Monitor`, whose work this class does."""
+        return [issubclass(Monitor, wrapper_class) for _ in self._chosen(indices)]
 
     def get_images(self) -> list[Any]:
         return [self.batch.render("rgb_array", row) for row in range(self.num_envs)]
@@ -78,13 +100,21 @@ class BatchVecEnv(VecEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+        return [range(self.num_envs)[index] for index in self._get_indices(indices)]
+
 
 def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **env_options: Any) -> BatchVecEnv:
-    """The batch engine of `TallyFifteen-v0` or `Tens-v0` as a `VecEnv` that suits MaskablePPO.
+    """The batch engine of one of our environments as a `VecEnv` that suits MaskablePPO.
 
     `env_options` are those of `gym.make`. Finished episodes are reported as by a `Monitor`.
     """
-    vector = gym.make_vec(id, n_envs, **env_options)
+    if "autoreset_mode" in env_options:
+        raise TallyError("a VecEnv has no autoreset_mode: it always deals again in the same step")
+    vector = gym.make_vec(id, whole_number("n_envs", n_envs, 1), **env_options)
     if not isinstance(vector, BatchVectorEnv):
         raise TallyError(f"{id} is not one of tally-env's environments")
-    return BatchVecEnv(Episodes(vector.batch), seed, vector.render_mode)
+    env = BatchVecEnv(Episodes(vector.batch, vector.max_episode_steps), vector.rows, vector.render_mode)
+    if seed is not None:
+        env.seed(seed)
+    return env

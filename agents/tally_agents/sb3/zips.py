@@ -4,22 +4,26 @@ Its own loader unpickles, which runs code from the file. A stock MLP actor-criti
 the archive's JSON and in its weights, which torch can read as plain tensors.
 """
 
+import base64
 import io
+import pickle
 import re
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-import sb3_contrib
-import stable_baselines3
+import numpy as np
 import torch
+from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from tally_agents.core.game import Game
-from tally_agents.errors import TallyError, first_line
+from tally_agents.core.imports import look_in_working_folder
+from tally_agents.errors import TallyError, first_line, users_code
+from tally_agents.sb3.models import stock_agent, trained_on, warn_of_other_bounds
 from tally_agents.storage.checkpoints import MAX_BYTES
 from tally_agents.storage.files import parse_json
 from tally_env.core.batch import Batch
@@ -29,61 +33,86 @@ STOCK_POLICIES: dict[str, Any] = {
     MaskableActorCriticPolicy.__module__: MaskableActorCriticPolicy,
     ActorCriticPolicy.__module__: ActorCriticPolicy,
 }
+NORMALISED_ALIKE = 0.1  # a mean difference in standard deviations: the statistics may have moved on a little
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Sigmoid", "Mish")
 # The policy_kwargs that do not change what a trained network computes, beyond what is rebuilt here.
 PLAIN_KEYS = {"net_arch", "activation_fn", "ortho_init", "optimizer_class", "optimizer_kwargs"}
 
 
-class StockAgent:
-    """Plays as the model was trained: with masks only if it is a maskable one."""
-
-    def __init__(self, policy: Any) -> None:
-        self.policy = policy
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        masking = {"action_masks": masks.astype(bool)} if isinstance(self.policy, MaskableActorCriticPolicy) else {}
-        return self.policy.predict(observations, deterministic=True, **masking)[0]
-
-
 def load_zip_agent(path: Path, game: Game, allow_pickle: bool) -> Agent:
     if not path.is_file():
         raise TallyError(f"{path}: no such file")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise TallyError(f"{path} unpacks to more than the limit of 1 GB")
-            data, packed = parse_json(archive.read("data"), path), archive.read("policy.pth")
-        trained_on = _trained_on(path, data, game)
-        with torch.random.fork_rng(devices=[]):
-            policy = _rebuilt(data, packed, trained_on.engine(1)) or _unpickled(path, data, allow_pickle)
-    except TallyError:
-        raise
-    except Exception as error:  # zipfile, zlib and torch each have their own ways to fail
-        raise TallyError(
-            f"{path} is cut off, damaged or not a Stable-Baselines3 model ({first_line(error)})"
-        ) from error
-    return trained_on.adapted(StockAgent(policy), game)
+    with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
+        try:
+            data, weights = _read(path)
+            space, actions = data["observation_space"], re.findall(r"\d+", str(data["action_space"].get("n")))
+            shape = None if space["_shape"] is None else tuple(space["_shape"])
+            own = trained_on(path, shape, int(actions[-1]) if actions else None, game)
+            warn_of_other_bounds(path, _numbers_in(space["low"]), _numbers_in(space["high"]), own)
+            normalised = _was_normalised(data)
+            policy = _rebuilt(data, weights, own.engine(1))
+        except TallyError:
+            raise
+        except Exception as error:  # zipfile, zlib and torch each have their own ways to fail
+            reason = first_line(error)
+            raise TallyError(f"{path} is cut off, damaged or not a Stable-Baselines3 model ({reason})") from error
+        policy = policy or _unpickled(path, data, weights, allow_pickle)
+    normalizer = _normalizer(path, data, allow_pickle) if normalised else None
+    return stock_agent(path, policy, normalizer, own, game)
 
 
-def _trained_on(path: Path, data: dict[str, Any], game: Game) -> Game:
-    """The game with the action mode whose spaces are the model's."""
-    shape, actions = tuple(data["observation_space"]["_shape"]), data["action_space"]
-    for candidate in game.interfaces():
-        batch = candidate.engine(1)
-        size = gym.spaces.flatdim(batch.action_space)
-        if shape == batch.observation_space.shape and str(size) in re.findall(r"\d+", str(actions.get("n"))):
-            return candidate
-    raise TallyError(f"{path} was not trained on {game.title} with {game.options}: its observations have shape {shape}")
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise TallyError(f"{path} unpacks to more than the limit of 1 GB")
+        if not {"data", "policy.pth"} <= set(archive.namelist()):
+            raise TallyError(f"{path} is a sound archive, but not one that Stable-Baselines3's model.save() wrote")
+        packed = io.BytesIO(archive.read("policy.pth"))
+        return parse_json(archive.read("data"), path), torch.load(packed, map_location="cpu", weights_only=True)
 
 
-def _rebuilt(data: dict[str, Any], packed: bytes, batch: Batch) -> Any:
+def _numbers_in(printed_array: str) -> Array:
+    return np.array(re.findall(r"-?(?:inf|\d[\d.]*(?:e[-+]\d+)?)", printed_array), float)
+
+
+def _was_normalised(data: dict[str, Any]) -> bool:
+    """Under `VecNormalize` a model keeps its last observations twice. They are equal if only rewards were scaled."""
+    seen, original = data.get("_last_obs"), data.get("_last_original_obs")
+    return original is not None and seen != original
+
+
+def _normalizer(path: Path, data: dict[str, Any], allow_pickle: bool) -> Any:
+    """The model's `VecNormalize`, which Stable-Baselines3 saves in a file of its own, under a name of the user's.
+
+    The right one among the files beside the model turns the last raw observations into those that the model saw.
+    """
+    beside = [*path.parent.glob("*.pkl"), *path.parent.glob("*/vecnormalize.pkl")]  # the second is RL Zoo's place
+    candidates = sorted(file for file in beside if "norm" in file.name.lower())
+    if allow_pickle:
+        seen, original = _loaded(data["_last_obs"]), _loaded(data["_last_original_obs"])
+        errors = {}
+        for file in candidates:
+            with users_code(f"unpickling {file}"):
+                normalizer = pickle.loads(file.read_bytes())
+            if getattr(getattr(normalizer, "obs_rms", None), "mean", np.zeros(0)).shape == seen.shape[1:]:
+                errors[normalizer] = np.abs(normalizer.normalize_obs(original) - seen).mean()
+        if errors and min(errors.values()) < NORMALISED_ALIKE:
+            return min(errors, key=errors.__getitem__)
+    warnings.warn(
+        f"{path} was trained under VecNormalize, and is played without it: its results may be wrong. "
+        "Save the wrapper beside it as vecnormalize.pkl, and add --allow-pickle",
+        stacklevel=1,
+    )
+    return None
+
+
+def _rebuilt(data: dict[str, Any], weights: dict[str, torch.Tensor], batch: Batch) -> Any:
     """The policy, if it is a stock MLP."""
     kind, arguments = STOCK_POLICIES.get(data["policy_class"].get("__module__")), data["policy_kwargs"]
     named = re.fullmatch(r"<class 'torch\.nn\.modules\.activation\.(\w+)'>", str(arguments.get("activation_fn")))
     activation = "Tanh" if "activation_fn" not in arguments else named and named[1]
     if kind is None or activation not in ACTIVATIONS or arguments.keys() - PLAIN_KEYS - {":type:", ":serialized:"}:
         return None
-    weights = torch.load(io.BytesIO(packed), map_location="cpu", weights_only=True)
     layers = {
         head: [len(value) for key, value in weights.items() if re.fullmatch(rf"mlp_extractor\.{net}\.\d+\.bias", key)]
         for head, net in (("pi", "policy_net"), ("vf", "value_net"))
@@ -94,16 +123,25 @@ def _rebuilt(data: dict[str, Any], packed: bytes, batch: Batch) -> Any:
     return policy
 
 
-def _unpickled(path: Path, data: dict[str, Any], allowed: bool) -> Any:
+def _unpickled(path: Path, data: dict[str, Any], weights: dict[str, torch.Tensor], allowed: bool) -> Any:
+    """The policy alone, whatever the algorithm. The schedules and the rest are not needed, and may no longer load."""
     if not allowed:
         raise TallyError(f"{path} has to be unpickled, which runs its code: if you trust it, add --allow-pickle")
-    from stable_baselines3.common.save_util import load_from_zip_file
+    look_in_working_folder()
+    keys = ("policy_class", "observation_space", "action_space", "policy_kwargs")
+    with users_code(f"unpickling {path}"):
+        try:
+            kind, *spaces, arguments = (_loaded(data[key]) for key in keys)
+        except ModuleNotFoundError as error:
+            message = f"{path} needs the module {error.name!r}: install it, or run from the folder that holds it"
+        else:
+            schedule = () if issubclass(kind, ARSPolicy) else (lambda _: 0.0,)  # ARS alone has no learning rate
+            policy = kind(*spaces, *schedule, **arguments)
+            policy.load_state_dict(weights)
+            return policy
+    raise TallyError(message)
 
-    settings, _, _ = load_from_zip_file(path, device="cpu")
-    assert settings is not None
-    algorithm: Any = stable_baselines3.PPO
-    if issubclass(settings["policy_class"], MaskableActorCriticPolicy):
-        algorithm = sb3_contrib.MaskablePPO
-    elif "exploration_rate" in data:
-        algorithm = sb3_contrib.QRDQN if "n_quantiles" in data else stable_baselines3.DQN
-    return algorithm.load(path, device="cpu", seed=None).policy
+
+def _loaded(entry: Any) -> Any:
+    """An entry of the archive's JSON. Stable-Baselines3's own reader would turn a failure into a warning."""
+    return pickle.loads(base64.b64decode(entry[":serialized:"])) if ":serialized:" in entry else entry

@@ -5,6 +5,7 @@ resume training also `optimizer/...`, the learner's state, and `pool/...`.
 """
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,7 +16,7 @@ from pydantic import Field
 from tally_agents.core.config import Config
 from tally_agents.core.schema import Model, Version, validated
 from tally_agents.errors import TallyError, first_line, require_extra
-from tally_agents.storage.files import parse_json, write_atomically
+from tally_agents.storage.files import parse_json
 from tally_env.core.types import Array
 
 MAX_BYTES = 2**30
@@ -49,17 +50,29 @@ def _digest(tensors: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
-def save_checkpoint(path: Path, sections: dict[str, dict[str, Array]], **fields: Any) -> None:
-    """Write tensors, by section, under a header with the given fields."""
+def checkpoint_bytes(sections: dict[str, dict[str, Array]], **fields: Any) -> bytes:
+    """Tensors, by section, under a header with the given fields."""
     from safetensors.numpy import save
 
     tensors = {
         f"{name}/{key}": np.array(value, order="C") for name, part in sections.items() for key, value in part.items()
     }
     if not all(np.isfinite(value).all() for value in tensors.values()):
-        raise TallyError(f"training diverged, so {path} was left as it was; try a lower learning rate")
+        raise TallyError("training diverged, and its weights were not saved; try a lower learning rate")
     header = Header(version=1, digest=_digest(tensors), **fields)
-    write_atomically(path, save(tensors, {"tally": header.model_dump_json()}))
+    return save(tensors, {"tally": header.model_dump_json()})
+
+
+def _why_unreadable(path: Path, error: Exception) -> str:
+    if not os.access(path, os.R_OK):
+        return f"cannot read {path}: Permission denied"
+    with path.open("rb") as file:
+        has_header = file.read(10)[8:] == b'{"'  # after eight bytes that give its length
+    if not has_header and path.suffix != ".safetensors":
+        return f"{path} is not a checkpoint: those are the .safetensors files that tally train writes"
+    if isinstance(error, TypeError | AttributeError):  # NumPy lacks the dtype of one of its tensors
+        return f"{path} is a safetensors file, but not a tally checkpoint"
+    return f"{path} is cut off or damaged ({first_line(error)})"
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -74,7 +87,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         with safe_open(path, "numpy") as file:
             metadata, tensors = file.metadata() or {}, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (SafetensorError, OSError, ValueError, TypeError, AttributeError) as error:
-        raise TallyError(f"{path} is cut off, damaged or not a checkpoint ({first_line(error)})") from error
+        raise TallyError(_why_unreadable(path, error)) from error
     if "tally" not in metadata:
         raise TallyError(f"{path} is a safetensors file, but not a tally checkpoint")
     header = validated(Header, parse_json(metadata["tally"], path), path)

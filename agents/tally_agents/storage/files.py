@@ -1,7 +1,11 @@
 """Reading and writing files so that nothing is lost and nothing oversized is parsed."""
 
 import json
+import math
 import os
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +14,46 @@ from tally_agents.errors import TallyError, first_line
 MAX_DEPTH = 16  # of lists and mappings in any stored document
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace a file in one step. After a kill or on a full disk, the old one is still whole."""
-    partial = path.with_name(f".{path.name}.partial")
+class FileBusyError(TallyError):
+    """Another program has the file open, which on Windows keeps it from being written."""
+
+
+def user_path(path: object) -> Path:
+    """A path as a user typed it. The shell leaves the `~` of `--out=~/runs` as it is."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise TallyError(f"{reprlib.repr(path)} is not a path")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write into one line."""
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        yield
     except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise TallyError(f"cannot write {path}: {error.strerror}") from error
+        kind = FileBusyError if isinstance(error, PermissionError) and path.is_file() else TallyError
+        raise kind(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace a file, or the one that a link leads to, in one step. A kill or a full disk leaves the old one whole."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.partial")
+    with writing(path):
+        try:
+            with partial.open("wb") as file:
+                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def require_writable(path: Path) -> None:
     """Fail before the work whose result goes to `path`, not after it."""
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+    folder = Path(os.path.realpath(path)).parent
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise TallyError(f"cannot write {path}: it must name a file in a folder that exists and is writable")
 
 
@@ -62,10 +89,20 @@ def parse_json(content: bytes | str, source: object) -> dict[str, Any]:
         raise TallyError(f"{source} is not valid JSON: {first_line(error)}") from error
     if not isinstance(document, dict):
         raise TallyError(f"{source} must hold a JSON object")
-    level: list[Any] = [document]
-    for _ in range(MAX_DEPTH):
-        children = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [child for group in children for child in group if isinstance(child, dict | list)]
-    if level:
-        raise TallyError(f"{source} is nested more than {MAX_DEPTH} deep")
+    require_small(document, source)
     return document
+
+
+def require_small(document: Any, source: object, size: float = math.inf) -> None:
+    """Refuse a document that is too deep, or whose entries and text come to more than `size`."""
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        below: list[Any] = []
+        for node in level:
+            size -= len(node) if isinstance(node, dict | list | str) else 0
+            if size < 0:
+                raise TallyError(f"{source} is larger than the limit once its aliases are expanded")
+            below += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+        level = below
+    if any(isinstance(node, dict | list) for node in level):
+        raise TallyError(f"{source} is nested more than {MAX_DEPTH} deep")

@@ -1,14 +1,13 @@
 """A run folder: what it holds, and the rules that keep one from being overwritten."""
 
-import csv
-import io
 import platform
+import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,13 @@ import tally_env
 from tally_agents.core.config import Config
 from tally_agents.core.schema import Model, Version, validated
 from tally_agents.errors import TallyError
-from tally_agents.storage.files import parse_json, read_limited, write_atomically
+from tally_agents.storage.files import parse_json, read_limited, write_atomically, writing
+from tally_agents.storage.log import LogRow, read_log
 from tally_agents.storage.settings import flattened
 
 PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
-CHANGEABLE = ("total_timesteps", "device", "threads", "evaluation.every")  # when a run is resumed
-# The log's first columns. The learner's statistics follow.
-COLUMNS = ("timesteps", "seconds", "train_return", "eval_mean", "eval_low", "eval_high")
+# What may differ when a run is resumed. A lower learning rate is the cure for a run that diverged.
+CHANGEABLE = re.compile(r"total_timesteps|device|threads|evaluation\.every|\w+\.(final_)?learning_rate")
 
 
 class Origin(Model):
@@ -80,9 +79,11 @@ class Run:
 
     def require_resumable(self, stored: Config, config: Config) -> None:
         """What shapes the learning must not differ from the run's own config."""
+        if not self.latest.exists() and (self.best.exists() or self.progress()):
+            raise TallyError(f"cannot resume {self.folder}: its {self.latest.name} is missing. Nothing was changed")
         old, new = flattened(stored.model_dump()), flattened(config.model_dump())
         for key in new | old:
-            if old.get(key) != new.get(key) and key not in CHANGEABLE:
+            if old.get(key) != new.get(key) and not CHANGEABLE.fullmatch(key):
                 raise TallyError(f"cannot resume {self.folder}: its {key} is {old.get(key)}, not {new.get(key)}")
 
     def describe(self, config: Config, env_id: str, changes: dict[str, Any]) -> None:
@@ -103,36 +104,12 @@ class Run:
         write_atomically(self.folder / "run.json", origin.model_dump_json(indent=2) + "\n")
         write_atomically(self.config_file, config.to_yaml())
 
-    def progress(self) -> list[dict[str, float]]:
-        """The log's whole rows, without their empty cells."""
-        text = self.log.read_text(errors="replace") if self.log.is_file() else ""
-        rows = csv.DictReader(text[: text.rfind("\n") + 1].splitlines())  # a kill can cut the last line short
-        try:
-            return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
-        except (ValueError, TypeError, csv.Error) as error:
-            raise TallyError(f"{self.log}, line {rows.line_num}: not a row of numbers") from error
+    def progress(self) -> list[LogRow]:
+        return read_log(self.log)
 
     def curve(self) -> dict[float, float]:
         """The evaluations so far, by timesteps."""
         return {row["timesteps"]: row["eval_mean"] for row in self.progress() if "eval_mean" in row}
-
-    def restart_log(self, columns: Sequence[str], timesteps: int) -> None:
-        """Keep the log up to a checkpoint: what came after it is about to be done again."""
-        rows = [row for row in self.progress() if row.get("timesteps", 0) <= timesteps]
-        write_atomically(self.log, ",".join(columns) + "\n" + _lines(columns, rows))
-
-    def append_log(self, columns: Sequence[str], row: dict[str, float]) -> None:
-        with self.log.open("a") as file:
-            file.write(_lines(columns, [row]))
-
-
-def _lines(columns: Sequence[str], rows: list[dict[str, float]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
-    writer.writerows(
-        {key: f"{value:.{13 if key == 'timesteps' else 7}g}" for key, value in row.items()} for row in rows
-    )
-    return text.getvalue()
 
 
 def require_empty(folder: Path, but: str = "") -> None:
@@ -146,19 +123,31 @@ def only_writer(folder: Path) -> Iterator[None]:
     """Make a folder, and keep other trainers out of it. The lock ends with the process, however that ends."""
     from filelock import FileLock, Timeout
 
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock", timeout=0).acquire()
-    except Timeout:
-        raise TallyError(f"another process is training in {folder}") from None
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / ".lock", timeout=0).acquire()
+        except Timeout:
+            raise TallyError(f"another process is training in {folder}") from None
     with lock:
         yield
 
 
-def default_folder(parent: str, name: str, resume: bool) -> Path:
-    """The first free one of `name`, `name-2` and so on; to resume, the last one taken."""
-    folders = (Path(parent, name if n == 1 else f"{name}-{n}") for n in count(1))
-    last = Path(parent, name)
-    while (folder := next(folders)).exists():
-        last = folder
-    return last if resume else folder
+def _numbered(parent: str, name: str) -> Iterator[Path]:
+    return (Path(parent, name if n == 1 else f"{name}-{n}") for n in count(1))
+
+
+def claim_folder(parent: str, name: str) -> Path:
+    """Make the first free one of `name`, `name-2` and so on. Of two processes, only one can make each."""
+    with writing(Path(parent)):
+        Path(parent).mkdir(exist_ok=True)
+        folders = _numbered(parent, name)
+        while True:
+            with suppress(FileExistsError):
+                (folder := next(folders)).mkdir()
+                return folder
+
+
+def last_folder(parent: str, name: str) -> Path:
+    """The last one that was claimed."""
+    return [Path(parent, name), *takewhile(Path.exists, _numbered(parent, name))][-1]

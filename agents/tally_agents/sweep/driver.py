@@ -3,15 +3,19 @@
 from pathlib import Path
 
 from tally_agents.errors import TallyError
-from tally_agents.storage.runs import only_writer, require_empty
+from tally_agents.storage.files import user_path
+from tally_agents.storage.runs import claim_folder, last_folder, only_writer, require_empty
 from tally_agents.sweep.cluster import connected
 from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state
 from tally_agents.sweep.summary import Summary, summarise
 
 
-def run_sweep(source: str | Path, folder: Path, address: str | None = None, resume: bool = False) -> Summary:
-    folder, (settings, base) = folder.absolute(), load_settings(source)
+def run_sweep(source: str, out: Path | None, address: str | None = None, resume: bool = False) -> tuple[Path, Summary]:
+    """Returns the sweep's folder too, which by default is a new one under sweeps/."""
+    settings, base = load_settings(source)
+    default_folder = last_folder if resume else claim_folder
+    folder = (default_folder("sweeps", Path(source).stem) if out is None else user_path(out)).absolute()
     if (folder / "sweep.json").exists() and not resume:
         raise TallyError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
     state = read_state(folder) if resume else State(version=1, settings=settings, base=base)
@@ -28,7 +32,7 @@ def run_sweep(source: str | Path, folder: Path, address: str | None = None, resu
                 tuning.run_search(state, folder)
             state.seeds.extend(_seed_trials(state))
         tuning.run_seeds(state, folder)
-    return summarise(state, folder)
+    return folder, summarise(state, folder)
 
 
 def _seed_trials(state: State) -> list[Trial]:

@@ -9,6 +9,7 @@ from tally_agents.api.configs import load_config
 from tally_agents.core.config import Config, Count, Share
 from tally_agents.core.schema import Model, Version, Whole, validated
 from tally_agents.errors import TallyError
+from tally_agents.storage.files import user_path
 from tally_agents.storage.settings import find_settings, flattened, read_settings
 
 Few = Annotated[Whole, Field(ge=1, le=10_000)]
@@ -49,7 +50,7 @@ class Settings(Model):
 def load_settings(source: str | Path) -> tuple[Settings, Config]:
     """A sweep's settings and its base config. Every choice and both ends of every range are checked now."""
     settings = validated(Settings, read_settings(source), source)
-    beside = find_settings(source).parent / settings.base
+    beside = find_settings(source).parent / user_path(settings.base)
     base = load_config(beside if beside.is_file() else settings.base, flattened(settings.set))
     for key, dimension in settings.space.items():
         if key in ("seed", "game", "threads") or key.split(".")[0] in ("env", "evaluation"):

@@ -37,6 +37,12 @@ class State(Model):
     def config(self, trial: Trial) -> Config:
         return load_config(self.base.model_dump(), self.changes(trial) | {"seed": trial.seed})
 
+    def config_to_train(self, trial: Trial) -> Config:
+        """Ray lets a task see every GPU even if it asked for none, so `auto` would put all the trials on the first."""
+        config = self.config(trial)
+        stays_on_cpu = config.device == "auto" and not self.settings.gpus_per_trial
+        return config.model_copy(update={"device": "cpu"}) if stays_on_cpu else config
+
     def save(self, folder: Path) -> None:
         write_atomically(folder / "sweep.json", self.model_dump_json(indent=2) + "\n")
 

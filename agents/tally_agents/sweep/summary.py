@@ -11,7 +11,7 @@ from rich.table import Table
 from tally_agents.api.configs import game_of
 from tally_agents.evaluation.curves import Curves
 from tally_agents.evaluation.figures import Figures, Interval, text_table
-from tally_agents.evaluation.statistics import bootstrap_interval, interquartile_mean
+from tally_agents.evaluation.statistics import FEW_SEEDS, bootstrap_interval, interquartile_mean
 from tally_agents.storage.files import write_atomically
 from tally_agents.storage.runs import Run
 from tally_agents.storage.settings import flattened
@@ -42,7 +42,9 @@ class Summary:
             changes = (f"\n  {key} {f'{x:.3g}' if isinstance(x, float) else x}" for key, x in row.changes.items())
             interval = "{:,.1f} to {:,.1f}".format(*row.ci95) if row.ci95 else ""
             cells.append([row.name + "".join(changes), f"{row.iqm:,.1f}", interval, str(len(row.scores))])
-        return text_table(f"{self.merit} on {self.games:,} held-out games", cells, "IQM: interquartile mean over seeds")
+        too_few = min(len(row.scores) for row in self.ranking) < FEW_SEEDS
+        note = "IQM: interquartile mean over seeds." + f" Under {FEW_SEEDS} seeds, an interval is too narrow." * too_few
+        return text_table(f"{self.merit} on {self.games:,} held-out games", cells, note)
 
 
 def summarise(state: State, folder: Path) -> Summary:

@@ -60,7 +60,7 @@ class _Queue(Searcher):
         self.state.save(self.folder)
         return {
             "folder": str(self.folder / "trials" / trial.name),
-            "config": self.state.config(trial).model_dump(),
+            "config": self.state.config_to_train(trial).model_dump(),
             "games": self.state.settings.games if self.trials is self.state.seeds else 0,
         }
 

@@ -1,4 +1,4 @@
-"""A training run from start to finish: its folder, its logs, its checkpoints and Ctrl-C."""
+"""A training run from start to finish: its folder, its logs, its checkpoints and signals."""
 
 import signal
 import threading
@@ -13,10 +13,11 @@ from tally_agents.core.config import Config
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Learner, Task
 from tally_agents.core.progress import progress_bar
+from tally_agents.errors import users_code
 from tally_agents.storage.checkpoints import read_checkpoint
-from tally_agents.storage.runs import COLUMNS, Run, only_writer
-from tally_agents.training.tensorboard_log import TensorBoardLog
+from tally_agents.storage.runs import Run, only_writer
 from tally_agents.training.trainer import Trainer
+from tally_agents.training.writer import RunWriter
 
 SAVE_INTERVAL = 60  # seconds of work that a kill can lose, at most
 
@@ -30,31 +31,38 @@ class Session(NamedTuple):
     on_evaluation: Callable[[dict[str, float]], object] | None = None
 
 
-def train_in(run: Run, config: Config, game: Game, algorithm: Callable[[Task], Learner], session: Session) -> None:
-    if not session.resume:
+def train_in(
+    run: Run | Callable[[], Run], config: Config, game: Game, algorithm: Callable[[Task], Learner], session: Session
+) -> Run:
+    """`run` may be a function that claims a new folder. It is called once the config has proved workable."""
+    if isinstance(run, Run) and not session.resume:
         run.require_unused()
+    checkpoint = read_checkpoint(run.latest) if isinstance(run, Run) and run.latest.exists() else None
     with _threads(config.threads):
-        trainer = Trainer(config, game, algorithm, read_checkpoint(run.latest) if run.latest.exists() else None)
-        with only_writer(run.folder), _deferred_interrupt() as interrupted:
+        trainer = Trainer(config, game, algorithm, checkpoint)
+        run = run if isinstance(run, Run) else run()
+        with only_writer(run.folder), _deferred_signals() as interrupted:
             if not session.resume:
                 run.require_unused()  # another process may have started here in the meantime
+            run.progress()  # an unreadable log must stop the run before anything is written
             run.describe(config, game.env_id, session.changes)
-            if not run.latest.exists():
-                trainer.save(run.latest, resumable=True)
-            _loop(trainer, run, interrupted, session)
+            with closing(RunWriter(run, trainer.learner.statistics, trainer.timesteps)) as writer:
+                if not checkpoint:
+                    writer.save(run.latest, trainer.checkpoint(resumable=True))
+                _loop(trainer, run, writer, interrupted, session)
     if trainer.timesteps < config.total_timesteps:
         raise KeyboardInterrupt(f"saved {run.folder} at {trainer.timesteps:,} steps; add --resume to go on")
+    return run
 
 
-def _loop(trainer: Trainer, run: Run, interrupted: threading.Event, session: Session) -> None:
-    columns = [*COLUMNS, *trainer.learner.statistics]
+def _loop(trainer: Trainer, run: Run, writer: RunWriter, interrupted: threading.Event, session: Session) -> None:
     total, every = trainer.config.total_timesteps, trainer.config.evaluation.every
-    run.restart_log(columns, trainer.timesteps)
     if run.best.exists():  # it is written first, so after a kill it can be ahead of the latest checkpoint
         trainer.best = read_checkpoint(run.best).header.best
+    else:
+        trainer.best = None
     started, saved = time.monotonic() - trainer.seconds, time.monotonic()
-    board = TensorBoardLog(run.folder / "tensorboard", trainer.timesteps)
-    with closing(board), progress_bar("Training", total, session.progress, trainer.timesteps) as bar:
+    with progress_bar("Training", total, session.progress, trainer.timesteps) as bar:
         while trainer.timesteps < total and not interrupted.is_set():
             before = trainer.timesteps
             row = trainer.update()
@@ -65,19 +73,19 @@ def _loop(trainer: Trainer, run: Run, interrupted: threading.Event, session: Ses
                 bar.note(f"evaluation {result.mean:,.1f}")
             trainer.seconds = time.monotonic() - started
             row |= {"timesteps": trainer.timesteps, "seconds": trainer.seconds}
-            run.append_log(columns, row)
-            board.write(trainer.timesteps, {key: row[key] for key in columns[2:] if key in row})
+            writer.log(row)
             if due and (trainer.best is None or result.mean > trainer.best):
                 trainer.best = result.mean
-                trainer.save(run.best, resumable=False)
+                writer.save(run.best, trainer.checkpoint(resumable=False))
             if due or time.monotonic() - saved > SAVE_INTERVAL:
-                trainer.save(run.latest, resumable=True)
+                writer.save(run.latest, trainer.checkpoint(resumable=True))
                 saved = time.monotonic()
             bar.advance(min(trainer.timesteps, total) - before)
             if due and session.on_evaluation:
-                session.on_evaluation(row)
+                with users_code("on_evaluation"):
+                    session.on_evaluation(dict(row))
     if interrupted.is_set():
-        trainer.save(run.latest, resumable=True)
+        writer.save(run.latest, trainer.checkpoint(resumable=True))
 
 
 @contextmanager
@@ -92,14 +100,23 @@ def _threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn Ctrl-C into a flag, so that the update in hand ends before the run is saved."""
+def _deferred_signals() -> Iterator[threading.Event]:
+    """Turn Ctrl-C or SIGTERM into a flag, so that the update in hand ends and is saved. A second one acts as usual."""
     interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    usual = {number: signal.getsignal(number) for number in signals}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def on_signal(*_: object) -> None:
+        interrupted.set()
+        restore()
+
+    for number in signals:
+        signal.signal(number, on_signal)
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, previous)
+        restore()

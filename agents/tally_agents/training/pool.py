@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from tally_agents.core.config import SelfPlaySettings
-from tally_agents.networks.agent import NetworkAgent
+from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.network import Network, Weights
 from tally_agents.storage.checkpoints import Checkpoint
 from tally_env.core.types import Agent
@@ -21,7 +21,7 @@ class Pool:
 
     def opponents(self) -> list[tuple[str | Agent, float]]:
         """Each opponent, with its share of the seats."""
-        own = {"current": NetworkAgent(self.current), "snapshots": NetworkAgent(self.past)}
+        own = {"current": PolicyAgent(self.current), "snapshots": PolicyAgent(self.past)}
         return [(own.get(name, name), share) for name, share in self.settings.opponents.items()]
 
     def prepare(self, timesteps: int) -> None:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,9 +14,9 @@ from tally_agents.core.seeds import VALIDATION_SEED, training_seed
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.scoring import validation_score
 from tally_agents.evaluation.statistics import Estimate
-from tally_agents.networks.agent import NetworkAgent
+from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.network import checked_device
-from tally_agents.storage.checkpoints import Checkpoint, save_checkpoint
+from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
 from tally_agents.training.pool import Pool
 
 
@@ -55,23 +54,25 @@ class Trainer:
         statistics = dict(self.learner.update(self.timesteps / self.config.total_timesteps))
         self.timesteps += self.episodes.steps - before
         if not all(weights.isfinite().all() for weights in self.network.parameters()):
-            raise TallyError(f"training diverged after {self.timesteps:,} steps; try a lower learning rate")
+            raise TallyError(
+                f"training diverged after {self.timesteps:,} steps; lower the learning rate, and add --resume"
+            )
         if finished := self.episodes.finished - finished_before:
             statistics["train_return"] = (self.episodes.total_return - return_before) / finished
         return statistics
 
     def evaluate(self) -> Estimate:
         """The policy's result on the validation deals, which are the same for every run and never trained on."""
-        agent = self.game.adapted(NetworkAgent(self.network), self.game)
+        agent = self.game.adapted(PolicyAgent(self.network), self.game)
         return validation_score(agent, self.game, self.config.evaluation.games, VALIDATION_SEED)
 
-    def save(self, path: Path, resumable: bool) -> None:
+    def checkpoint(self, resumable: bool) -> bytes:
         sections = {"policy": self.network.weights()}
         if resumable:
             sections["optimizer"] = dict(self.learner.state())
             sections["pool"] = self.pool.tensors() if self.pool else {}
-        save_checkpoint(
-            path, sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best
+        return checkpoint_bytes(
+            sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best
         )
 
     def _restore(self, checkpoint: Checkpoint) -> None:

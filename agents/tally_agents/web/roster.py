@@ -20,7 +20,7 @@ class Roster:
             for game in games:
                 try:
                     self.own[game.name][spec] = source.build(game(), 0)
-                except TallyError as error:
+                except Exception as error:  # a user's factory may know only one of the games
                     errors.append(error)
             if len(errors) == len(games):
                 raise errors[0]

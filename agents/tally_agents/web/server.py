@@ -4,6 +4,7 @@ import mimetypes
 import re
 import socket
 import threading
+import traceback
 import webbrowser
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from tally_agents.core.schema import validated
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, first_line, is_from_users_code
 from tally_agents.storage import replays
 from tally_agents.storage.files import parse_json
 from tally_agents.web import watch
 from tally_agents.web.api import Api, UnknownGameError
+from tally_env.core.checks import InputError
 
 MAX_REQUEST = 16 * 1024  # bytes, for anything but a replay
 LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -71,8 +73,12 @@ def create_app(api: Api) -> Starlette:
             return JSONResponse(
                 await run_in_threadpool(answer, name, bytes(body), request.query_params.get("game", "0"))
             )
-        except ValueError as error:
-            return _refusal(404 if isinstance(error, UnknownGameError) else 400, str(error))
+        except Exception as error:
+            if isinstance(error, TallyError | InputError) and not is_from_users_code(error):
+                return _refusal(404 if isinstance(error, UnknownGameError) else 400, str(error))
+            traceback.print_exception(error)
+            where = "".join(f" {note}." for note in getattr(error, "__notes__", ()))
+            return _refusal(500, f"{type(error).__name__}: {first_line(error)}.{where} The terminal has the traceback.")
 
     mimetypes.add_type("text/javascript", ".js")  # some Windows registries say text/plain, which modules refuse
     page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)

@@ -9,6 +9,7 @@ from tally_agents.core.table import View
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.storage.replays import Replay, make_replay
+from tally_env.core.checks import InputError
 
 
 def new_replay(kind: type[Game], entrants: list[Entrant], seed: int) -> Replay:
@@ -40,7 +41,7 @@ def film(replay: Replay, index: int) -> View:
             raise TallyError("the replay has actions after the end of its game")
         try:
             frames += table.play(action)
-        except ValueError as error:
+        except InputError as error:
             raise TallyError(f"the replay has a malformed action: {error}") from error
     if not table.over or table.scores != recorded.scores:
         raise TallyError("the replay's actions do not lead to its scores")

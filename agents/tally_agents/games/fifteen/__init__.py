@@ -1,1 +1,7 @@
 """Players of Tally Fifteen."""
+
+from tally_agents.inputs import Sizes
+from tally_env.fifteen.groups import NUM_GROUPS
+from tally_env.fifteen.observation import SLOTS
+
+DEFAULT_SIZES = Sizes(SLOTS, NUM_GROUPS)  # of the observations and masks that agents play from

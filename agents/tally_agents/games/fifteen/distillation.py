@@ -29,12 +29,12 @@ from tally_agents.games.fifteen.game import Fifteen
 from tally_agents.games.fifteen.heuristics import Careful
 from tally_agents.games.fifteen.networks import UNIT
 from tally_agents.games.fifteen.solver.induction import backward_pass
-from tally_agents.networks.agent import NetworkAgent
+from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.distribution import Legal, LegalCategorical
 from tally_agents.networks.muon import Muon
 from tally_agents.networks.network import checked_device
-from tally_agents.storage.checkpoints import save_checkpoint
-from tally_agents.storage.files import require_writable
+from tally_agents.storage.checkpoints import checkpoint_bytes
+from tally_agents.storage.files import require_writable, user_path, write_atomically
 from tally_env import sample_actions
 from tally_env.core.types import Agent, Array
 from tally_env.fifteen.groups import legal_masks
@@ -138,6 +138,7 @@ def distill(
     seed: int = 0,
 ) -> None:
     """Train a network on the exact values of Tally Fifteen's moves, and save it as the checkpoint OUT."""
+    out = user_path(out)
     require_writable(out)
     if out.exists():
         raise TallyError(f"{out} already exists")
@@ -154,6 +155,7 @@ def distill(
         new, count = _lessons(Exploring(player, rng), schedule), math.ceil(updates * update_share)
         lessons = lessons.joined(new) if lessons else new
         _learn(policy, _batches(lessons, count, batch_size, rng, where), count)
-        player = NetworkAgent(policy)
+        player = PolicyAgent(policy)
     effort = {"timesteps": updates * batch_size, "seconds": time.monotonic() - started}
-    save_checkpoint(out, {"policy": policy.weights()}, config=config, method="distillation", best=None, **effort)
+    content = checkpoint_bytes({"policy": policy.weights()}, config=config, method="distillation", best=None, **effort)
+    write_atomically(out, content)

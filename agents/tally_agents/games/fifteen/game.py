@@ -45,6 +45,8 @@ class Fifteen(Game):
         "afterstate": PolicyKind(f"{NETWORKS}:AfterstateNetwork", {"action_mode": "group"}),
         "tap": PolicyKind(f"{NETWORKS}:TapNetwork", {"action_mode": "tap"}),
     }
+    interface: ClassVar = {**Game.interface, "action_mode": ACTION_MODES}
+    swing = 600  # a game that gets stuck early loses the bonus, and the points of its last moves
     rates: ClassVar = {"bonus_rate": Rate("Bonus", lambda games: games["drawn"] == games["pack"])}
 
     @model_validator(mode="after")

@@ -4,7 +4,7 @@ A move loses the best move's exact value less its own. Over a game these losses 
 the agent's mean, and they hold none of the luck of the draw.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from rich.text import Text
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.progress import progress_bar
-from tally_agents.evaluation.figures import Figures, Interval, plus_minus, text_table
+from tally_agents.evaluation.figures import Figures, Interval, interval_note, plus_minus, text_table
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.statistics import estimate
 from tally_agents.games.fifteen.decisions import BYTES_A_GAME, FORFEIT, Decisions, record
@@ -26,6 +26,7 @@ from tally_env.fifteen.rules import VALUE
 
 TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
 BLUNDERS = 3
+COSTLY_MOVE = 50  # points that a good agent's rare blunder loses, which a small sample may miss
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,9 +61,10 @@ class Grades:
     games: int
     optimum: float
     agents: list[Grade]
+    losses: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent: the points lost in each game
 
     def to_dict(self) -> dict[str, Any]:
-        return {"version": 1} | vars(self)
+        return {"version": 1} | {key: getattr(self, key) for key in ("options", "seed", "games", "optimum", "agents")}
 
     def __rich__(self) -> Group:
         summary = [["Agent", "Points lost", "Optimal moves", "Score", "Optimum less score"]]
@@ -74,11 +76,12 @@ class Grades:
         for move, losses in enumerate(zip(*(agent.loss_by_move for agent in self.agents), strict=True), 1):
             by_move.append([str(move), *(f"{loss:.2f}" for loss in losses)])
         title = f"{self.games:,} games against an optimum of {self.optimum:,.2f}"
-        tables = (text_table(title, summary, "± is a 95% interval."), text_table("Points lost a game", by_move))
+        tables = (text_table(title, summary, interval_note(self.games)), text_table("Points lost a game", by_move))
         return Group(*tables, *(Text(_drawn(agent.name, b)) for agent in self.agents for b in agent.blunders))
 
 
 def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) -> Grades:
+    swing = schedule.game.swing
     games, variant = schedule.deals, schedule.game.options
     require_room(**variant, extra=BYTES_A_GAME * games * len(entrants))
     with progress_bar("Playing", games * len(entrants), progress) as bar:
@@ -97,16 +100,18 @@ def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) 
         position = (int(moves[i]) + 1, int(every.deals[i]), cards.tolist(), every.decks[i].tolist())
         return Blunder(float(losses[i]), *position, _slots(cards, every.actions[i]), _slots(cards, better))
 
-    grades, end = [], 0
-    for entrant, own, score in zip(entrants, records, map(estimate, scores), strict=True):
+    grades, by_game, end = [], {}, 0
+    for entrant, own, score in zip(entrants, records, (estimate(own, swing) for own in scores), strict=True):
         start, end = end, end + len(own.deals)
-        lost = estimate(np.bincount(own.deals, losses[start:end], games))
+        by_game[entrant.name] = np.bincount(own.deals, losses[start:end], games)
+        lost = estimate(by_game[entrant.name], COSTLY_MOVE)
+        lost = lost._replace(low=float(np.maximum(lost.low, 0)))
         worst = start + np.argsort(-losses[start:end], kind="stable")[:BLUNDERS]
         optimal = float((losses[start:end] == 0).mean())
         by_move = (np.bincount(moves[start:end], losses[start:end], moves.max() + 1) / games).tolist()
         blunders = [blunder(i) for i in worst if losses[i]]
         grades.append(Grade(entrant.name, *lost.with_interval(), optimal, *score.with_interval(), by_move, blunders))
-    return Grades(variant, schedule.seed, games, optimum, grades)
+    return Grades(variant, schedule.seed, games, optimum, grades, by_game)
 
 
 def _slots(cards: Array, group: int) -> list[int]:

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from tally_agents.games.fifteen import DEFAULT_SIZES
+from tally_agents.inputs import batched
 from tally_env.backend.instructions import lowest_bit, nth_bit, popcount
 from tally_env.backend.jit import kernel
 from tally_env.core.types import Array
-from tally_env.fifteen import GROUPS, decode
+from tally_env.fifteen import GROUPS
 from tally_env.fifteen.groups import SIZES, as_words, legal_groups
+from tally_env.fifteen.observation import positions
 
 USES_TEN = GROUPS[:, 9]
 
@@ -74,13 +77,15 @@ def _careful_rows(boards: Array, draws: Array, actions: Array) -> None:
 class Greedy:
     """The biggest set."""
 
+    sizes = DEFAULT_SIZES
     order = BIGGEST
 
     def __init__(self, seed: int = 0) -> None:
         self.rng = np.random.default_rng(seed)
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
-        boards = decode(observations).board
+        boards, _ = positions(observations)
         actions = np.empty(len(boards), np.int64)
         self._fill(boards, self.rng.random(len(boards)), actions)
         return actions

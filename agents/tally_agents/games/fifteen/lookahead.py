@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from tally_agents.core.search import Piece, pieces
+from tally_agents.games.fifteen import DEFAULT_SIZES
 from tally_agents.games.fifteen.heuristics import choose, tiers
-from tally_env.backend.instructions import scratch
-from tally_env.backend.jit import allocating_kernel, kernel
+from tally_agents.inputs import batched
+from tally_env.backend.instructions import lowest_bit, scratch
+from tally_env.backend.jit import kernel
 from tally_env.core import rng
 from tally_env.core.types import Array
-from tally_env.fifteen import GROUPS, decode
-from tally_env.fifteen.groups import BONUS, NUM_GROUPS, POINTS, SIZES, holds, legal_groups
+from tally_env.fifteen import GROUPS
+from tally_env.fifteen.groups import BONUS, POINTS, SIZES, legal_groups, legal_masks
+from tally_env.fifteen.observation import positions
 
 # Playouts get rid of tens and save low cards. The weights come from a cross-entropy search on seeds 100 to 109.
 APPEAL_BY_VALUE = [-33, -28, -49, -30, -18, -5, -25, -3, -11, 50]  # of clearing an ace, a two, ... a ten
@@ -37,38 +41,40 @@ def _playout(start: Array, deck: Array, size: int, group: int, key: int) -> int:
         group = choose(low, high, PLAYOUT_ORDER, (key & 0xFFFF) / 0x10000)
 
 
-@allocating_kernel
-def _search(boards: Array, decks: Array, budget: int, key: int) -> Array:
-    values = np.full((len(boards), NUM_GROUPS), -np.inf)
-    deck = np.empty(52, np.int8)
-    for i in range(len(boards)):
+@kernel
+def _search(boards: Array, decks: Array, sizes: Array, budget: int, key: int, piece: Piece, values: Array) -> None:
+    """Add some samples to `values`. A deck is its cards' values, which each sample shuffles further."""
+    for i in range(piece.first_row, piece.end_row):
         low, high = legal_groups(boards[i])
-        groups = [group for group in range(NUM_GROUPS) if holds(low, high, group)]
-        size = 0
-        for v in range(10):
-            for _ in range(min(decks[i, v], len(deck) - size)):
-                deck[size] = v
-                size += 1
-        for group in groups:
-            values[i, group] = 0
-        for sample in range(budget):  # every group meets the same orders, so luck cancels between them
-            order = rng.derive(rng.derive(key, i), sample)
-            rng.shuffle(deck, size, order)
-            for group in groups:
-                values[i, group] += _playout(boards[i], deck, size, group, order) / budget
-    return values
+        for sample in range(piece.first_sample, piece.end_sample):
+            order = rng.derive(rng.derive(key, i), sample)  # every group meets the same one, so luck cancels
+            rng.shuffle(decks[i], sizes[i], order)
+            for half, word in enumerate((low, high)):
+                while word:
+                    group = 64 * half + lowest_bit(word)
+                    word &= word - 1
+                    values[i, group] += _playout(boards[i], decks[i], sizes[i], group, order) / budget
 
 
 class Lookahead:
     """Plays each legal group out on `budget` shuffles of the unseen cards, and takes the best on average."""
 
+    sizes = DEFAULT_SIZES
+
     def __init__(self, seed: int = 0, budget: int = 64) -> None:
         self.rng, self.budget = np.random.default_rng(seed), budget
 
+    @batched
     def rate(self, observations: Array, masks: Array) -> Array:
         """The mean points still to come after each group; -inf where it is illegal."""
-        view = decode(observations)
-        return _search(view.board, view.deck, self.budget, int(self.rng.integers(2**63)))
+        boards, counts = positions(observations)
+        decks = (np.arange(52)[:, None] >= counts.cumsum(axis=1)[:, None]).sum(axis=2, dtype=np.int8)
+        values, key = np.where(legal_masks(boards), 0.0, -np.inf), int(self.rng.integers(2**63))
+        sizes = counts.sum(axis=1)
+        for piece in pieces(len(boards), self.budget):
+            _search(boards, decks, sizes, self.budget, key, piece, values)
+        return values
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
         return self.rate(observations, masks).argmax(axis=1)

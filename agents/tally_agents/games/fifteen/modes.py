@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tally_agents.games.fifteen import DEFAULT_SIZES
+from tally_agents.inputs import batched
 from tally_env.core.types import Array
-from tally_env.fifteen import decode, rules
+from tally_env.fifteen import rules
 from tally_env.fifteen.batch import FifteenBatch
 from tally_env.fifteen.groups import group_numbers
+from tally_env.fifteen.observation import positions
 
 Predict = Callable[[Array, Array], Array]  # observations and MaskablePPO's masks to actions
 
@@ -18,14 +21,17 @@ class SlotAgent:
     Slots never affect the future, so this is the same game. A pick that is not worth 15 becomes an illegal group.
     """
 
+    sizes = DEFAULT_SIZES
+
     def __init__(self, predict: Predict, action_mode: str, board_size: int, suits: int) -> None:
         self.predict = predict
         self.options = (action_mode, board_size, suits)
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
-        view = decode(observations)
-        batch = FifteenBatch(len(view.board), *self.options)
-        batch.set_positions(view.board, view.deck)
+        boards, decks = positions(observations)
+        batch = FifteenBatch(len(boards), *self.options)
+        batch.set_positions(boards, decks)
         values = batch.games["values"][:, : batch.slots].copy()
         picks = self._taps(batch) if batch.mode == rules.TAP else self._subsets(batch)
         groups = group_numbers(((values * picks)[:, :, None] == np.arange(1, 11)).sum(axis=1))

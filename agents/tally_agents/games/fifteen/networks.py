@@ -10,7 +10,7 @@ from tally_agents.networks.distribution import Legal, LegalCategorical
 from tally_agents.networks.network import Network
 from tally_env.fifteen import decode
 from tally_env.fifteen.groups import legal_masks
-from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS
+from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS, positions
 
 UNIT = 100  # points to one unit of a network's output
 
@@ -34,8 +34,8 @@ class AfterstateNetwork(Network):
         return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
 
     def _rate(self, observations: Tensor, legal: Legal) -> tuple[Tensor, Tensor]:
-        view = decode(observations.cpu().numpy())
-        arrays = afterstates(view.board, view.deck, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
+        boards, decks = positions(observations.cpu().numpy())
+        arrays = afterstates(boards, decks, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
         return self.rate(*(torch.as_tensor(array, device=observations.device) for array in arrays))
 
     def logits(self, observations: Tensor, legal: Legal) -> Tensor:

@@ -5,7 +5,7 @@ import numpy as np
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
 from tally_agents.core.table import Table, View
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, users_code
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.scoring import alone
 from tally_env.core.checks import whole_number
@@ -90,10 +90,9 @@ class FifteenTable(Table):
             raise TallyError("the game is over")
         board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
         observations, masks, agent = encode(board, deck), legal_masks(board).view(np.int8), entrant.agent
-        if hasattr(agent, "rate"):
-            unit, ratings = "points", agent.rate(observations, masks)[0]
-        elif hasattr(agent, "chances"):
-            unit, ratings = "chance", agent.chances(observations, masks)[0]
+        if opinion := getattr(agent, "rate", None) or getattr(agent, "chances", None):
+            with users_code(f"the agent {entrant.name}"):
+                unit, ratings = "points" if hasattr(agent, "rate") else "chance", opinion(observations, masks)[0]
         else:
             votes = entrant.ask(observations.repeat(POLL, axis=0), masks.repeat(POLL, axis=0))
             unit, ratings = "chance", np.bincount(votes, minlength=len(GROUPS)) / POLL

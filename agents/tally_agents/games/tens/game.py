@@ -16,7 +16,7 @@ from tally_agents.games.tens.table import TensTable
 from tally_env.tens import TensBatch
 from tally_env.tens.batch import TableOptions
 from tally_env.tens.opponents import BUILT_IN
-from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS
+from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS, REWARDS
 from tally_env.tens.seat import Opponent, SeatBatch
 
 HERE = Path(__file__).parent
@@ -46,6 +46,8 @@ class Tens(Game):
         "cards": PolicyKind(f"{NETWORKS}:CardsNetwork"),
         "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork"),
     }
+    interface: ClassVar = {**Game.interface, "reward": REWARDS, "opponents": ()}
+    swing = 100  # a full house made or missed, shared among the seatings of a deal
     always_shown = ("num_players",)
 
     @property

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tally_agents.games.tens import DEFAULT_SIZES
 from tally_agents.games.tens import consequences as c
+from tally_agents.inputs import batched
 from tally_env.backend.instructions import scratch
 from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.cards import RANK
@@ -53,11 +55,13 @@ def _greedy_rows(observations: Array, hoard: bool, actions: Array) -> None:
 class Greedy:
     """`Tens-v0`'s own greedy opponent, playing from observations."""
 
+    sizes = DEFAULT_SIZES
     hoard = False
 
     def __init__(self, seed: int = 0) -> None:
         """It draws no random numbers, so it has no use for the seed that every heuristic is offered."""
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
         actions = np.empty(len(observations), np.int64)
         _greedy_rows(checked(observations), self.hoard, actions)
@@ -101,15 +105,16 @@ def _rate(observations: Array, masks: Array, weights: ExpertWeights) -> Array:
 class Expert:
     """Weighs points against the chance of going out, suit doubles, and how near the others are to going out."""
 
+    sizes = DEFAULT_SIZES
+
     def __init__(self, seed: int = 0, weights: ExpertWeights = EXPERT_WEIGHTS) -> None:
         self.weights = weights
 
+    @batched
     def rate(self, observations: Array, masks: Array) -> Array:
         """Each action's worth in points; -inf where it is illegal."""
-        observations, masks = checked(observations), np.ascontiguousarray(masks, np.int8)
-        if masks.shape != (len(observations), rules.NUM_ACTIONS):
-            raise ValueError(f"masks must have shape {(len(observations), rules.NUM_ACTIONS)}, not {masks.shape}")
-        return _rate(observations, masks, self.weights)
+        return _rate(checked(observations), (masks != 0).view(np.int8), self.weights)
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
         return self.rate(observations, masks).argmax(axis=1)

@@ -2,7 +2,11 @@
 
 import numpy as np
 
+from tally_agents.core.search import Piece, pieces
+from tally_agents.errors import TallyError
+from tally_agents.games.tens import DEFAULT_SIZES
 from tally_agents.games.tens.heuristics import Expert
+from tally_agents.inputs import batched
 from tally_env.backend.instructions import scratch
 from tally_env.backend.jit import kernel
 from tally_env.core import rng
@@ -49,10 +53,17 @@ def _hide(game: Game, unseen: Array, key: int) -> None:
 
 @kernel
 def _search(
-    games: Records[Game], unseen: Array, actions: Array, budget: int, key: int, work: Records[Game], margins: Array
+    games: Records[Game],
+    unseen: Array,
+    actions: Array,
+    budget: int,
+    key: int,
+    piece: Piece,
+    work: Records[Game],
+    margins: Array,
 ) -> None:
-    for i in range(len(games)):
-        for sample in range(budget if actions[i, 1] >= 0 else 0):
+    for i in range(piece.first_row, piece.end_row):
+        for sample in range(piece.first_sample, piece.end_sample if actions[i, 1] >= 0 else 0):
             _hide(games[i], unseen[i], rng.derive(rng.derive(key, i), sample))
             for j in range(CANDIDATES):  # every candidate meets the same cards, so luck cancels between them
                 if actions[i, j] >= 0:
@@ -77,11 +88,12 @@ def imagine(observations: Array) -> tuple[Array, Array]:
         ((view.players >= 2) & (view.players <= rules.MAX_SEATS) & (unseen.sum(axis=1) == hidden)).all()
         and (view.stock_size + view.pile_size == 52 * packs - HAND * view.players).all()
         and ((view.sizes >= seated) & (view.sizes <= HAND * seated)).all()
-        and (view.turn < view.max_turns).all()
+        and ((view.turn < view.max_turns) & (view.phase != rules.OVER)).all()
+        and ((view.hand >= 0) == (np.arange(HAND) < view.sizes[:, :1])).all()
         and min(unseen.min(), view.laid.min(), view.discards.min(), view.stock_size.min()) >= 0
         and (view.pile_size >= view.discards.sum(axis=1)).all()
     ):
-        raise ValueError("these are not observations of a live game of Tens")
+        raise TallyError("these are not observations of a live game of Tens")
     games["turn"] = view.turn * view.players + -view.opener % view.players
     for game, discards in zip(games, view.discards, strict=True):
         game["pile"][game["pile_size"] - discards.sum() : game["pile_size"]] = np.repeat(np.arange(52), discards)
@@ -91,9 +103,12 @@ def imagine(observations: Array) -> tuple[Array, Array]:
 class Search:
     """Plays the expert's best few actions out on `budget` guesses at the hidden cards."""
 
+    sizes = DEFAULT_SIZES
+
     def __init__(self, seed: int = 0, budget: int = 128) -> None:
         self.rng, self.budget, self.expert = np.random.default_rng(seed), budget, Expert()
 
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
         ratings = self.expert.rate(observations, masks)
         chosen = ratings.argmax(axis=1)
@@ -104,7 +119,9 @@ class Search:
         actions[priors < priors[:, :1] - REACH] = -1
         margins, work = np.zeros(actions.shape), np.zeros(1, Game.dtype())
         games, unseen = imagine(observations[rows])
-        _search(games, unseen, actions, self.budget, int(self.rng.integers(2**63)), work, margins)
+        key = int(self.rng.integers(2**63))
+        for piece in pieces(len(games), self.budget):
+            _search(games, unseen, actions, self.budget, key, piece, work, margins)
         merits = np.where(actions < 0, -np.inf, self.budget * margins + PRIOR * priors)
         chosen[rows] = actions[np.arange(len(rows)), merits.argmax(axis=1)]
         return chosen

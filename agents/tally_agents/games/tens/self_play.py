@@ -52,10 +52,10 @@ class SelfPlayBatch(SeatBatch):
         self.shares = np.array([share for _, share in opponents]) / sum(share for _, share in opponents)
         self.rng, self.potential = np.random.default_rng(seed), np.zeros(num_envs)
 
-    def step(self, actions: Any, autoreset: bool = False) -> Frame:
+    def _step(self, actions: Any, autoreset: bool) -> Frame:
         if autoreset:
             raise ValueError("self-play deals through restart(), which also draws the new opponents")
-        frame = super().step(actions)
+        frame = super()._step(actions, False)
         before, self.potential = self.potential, potentials(self._games)
         return frame._replace(reward=self.potential - before)
 

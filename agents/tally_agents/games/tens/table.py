@@ -36,10 +36,10 @@ class TensTable(Table):
 
     @property
     def scores(self) -> list[int]:
-        return self.batch.totals(0).tolist()
+        return self.game.totals[: len(self.names)].tolist()
 
     def hand(self, seat: int) -> list[int]:
-        return self.batch.hand(0, seat)
+        return self.game.hands[seat, : self.game.sizes[seat]].tolist()
 
     def view(self) -> View:
         game = self.game

@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 
+from tally_agents.errors import TallyError
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import GROUPS, SIZES, TARGET
 
@@ -68,7 +69,7 @@ def locate(boards: Array, decks: Array, board_size: int, suits: int) -> tuple[Ar
         members[rows] = stack[depth].find(in_play[rows] @ DIGITS)
     full = boards.sum(axis=1) == np.minimum(in_play.sum(axis=1), board_size)
     if not (full & (members >= 0) & (np.minimum(boards, decks) >= 0).all(axis=1)).all():
-        raise ValueError(f"a position cannot arise with board_size {board_size} and suits {suits}")
+        raise TallyError(f"a position cannot arise with board_size {board_size} and suits {suits}")
     return depths, members
 
 

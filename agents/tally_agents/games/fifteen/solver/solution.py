@@ -8,17 +8,20 @@ import os
 import shutil
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tally_agents.core.schema import Model, Version, validated
 from tally_agents.errors import TallyError, first_line
+from tally_agents.games.fifteen import DEFAULT_SIZES
 from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
 from tally_agents.games.fifteen.solver.layers import entries, layers, locate
-from tally_agents.storage.files import parse_json, read_limited, write_atomically
+from tally_agents.inputs import batched
+from tally_agents.storage.files import parse_json, read_limited, user_path, write_atomically, writing
 from tally_env.core.types import Array
-from tally_env.fifteen import decode
 from tally_env.fifteen.batch import checked_variant
+from tally_env.fifteen.observation import positions
 
 MANIFEST = "solution.json"
 IN_MEMORY = 500_000_000  # positions that `optimal` will solve by itself, which takes seconds
@@ -41,12 +44,12 @@ def solve(board_size: int = 16, suits: int = 4, *, save: str | Path | None = Non
     board_size, suits = checked_variant(board_size, suits)
     if save is None:
         return backward_pass(board_size, suits, progress=progress).optimum
-    folder = Path(save)
+    folder = user_path(save)
     require_room(board_size, suits, with_moves=True)
     _prepare(folder, _positions(board_size, suits))
 
     def keep(depth: int, moves: Array) -> None:
-        with _table(folder, depth).open("wb") as file:
+        with writing(_table(folder, depth)), _table(folder, depth).open("wb") as file:
             np.save(file, moves)
             file.flush()
             os.fsync(file.fileno())
@@ -76,16 +79,17 @@ def _prepare(folder: Path, size: int) -> None:
     free = shutil.disk_usage(nearest).free + sum(path.stat().st_size for path in unfinished)
     if free < size * 1.01:
         raise TallyError(f"saving needs {size / 1e9:,.1f} GB of disk, and {folder} has {free / 1e9:,.1f} GB free")
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in unfinished:
-        path.unlink()
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in unfinished:
+            path.unlink()
 
 
 def folder_of(spec: str | Path) -> Path | None:
     """The folder that `optimal@DIR` names, or a folder that holds a save, whole or not."""
     if isinstance(spec, str) and spec.partition("@")[0] == "optimal":
-        return Path(spec.removeprefix("optimal@")).expanduser() if "@" in spec else None
-    folder = Path(spec)
+        return user_path(spec.removeprefix("optimal@")) if "@" in spec else None
+    folder = user_path(spec)
     return folder if (folder / MANIFEST).exists() or any(folder.glob("moves-*.npy")) else None
 
 
@@ -99,11 +103,18 @@ def read_manifest(folder: Path) -> Manifest:
 class Optimal:
     """Perfect play: one table look-up a move."""
 
-    def __init__(self, board_size: int, suits: int, tables: dict[int, Array]) -> None:
-        self.variant, self.tables = (board_size, suits), tables
+    sizes = DEFAULT_SIZES
 
+    def __init__(self, board_size: int, suits: int, tables: dict[int, Array], folder: Path | None = None) -> None:
+        self.variant, self.tables, self.folder = (board_size, suits), tables, folder
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A saved solution is mapped again, not copied: it can run to gigabytes."""
+        return (saved, (self.folder, *self.variant)) if self.folder else (Optimal, (*self.variant, self.tables))
+
+    @batched
     def act(self, observations: Array, masks: Array) -> Array:
-        board, deck, _, _ = decode(observations)
+        board, deck = positions(observations)
         depths, members = locate(board, deck, *self.variant)
         places, actions = entries(board, deck), np.empty(len(board), np.int64)
         for depth in np.unique(depths):
@@ -133,4 +144,4 @@ def saved(folder: Path, board_size: int, suits: int) -> Optimal:
             raise TallyError(f"{_table(folder, depth)} is missing or cut off ({first_line(error)})") from error
         if table.shape != (layer.size,) or table.dtype != np.uint8:
             raise TallyError(f"{_table(folder, depth)} does not belong to this solution")
-    return Optimal(board_size, suits, tables)
+    return Optimal(board_size, suits, tables, folder.absolute())

@@ -1,0 +1,35 @@
+"""Users' own code, named as `module:name`."""
+
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tally_agents.errors import TallyError, suggest, users_code
+
+REFERENCE = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+
+
+def look_in_working_folder() -> None:
+    """`python` imports from there, but a console script does not."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+
+
+def imported(reference: str) -> Any:
+    """The object. A wrong name is one line, and an error inside the module keeps its traceback."""
+    module_name, name = reference.split(":")
+    look_in_working_folder()
+    try:
+        with users_code(f"the module {module_name}"):
+            module = import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not f"{module_name}.".startswith(f"{error.name}."):
+            raise
+        advice = f": write {module_name.removesuffix('.py')}:{name}" if module_name.endswith(".py") else ""
+        raise TallyError(f"cannot load {reference}: No module named {module_name!r}{advice}") from None
+    if not callable(getattr(module, name, None)):
+        names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
+        raise TallyError(f"{module_name} has no class or function {name!r}; {suggest(name, names)}")
+    return getattr(module, name)

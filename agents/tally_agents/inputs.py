@@ -1,0 +1,49 @@
+"""What our own agents accept: a batch of one game's observations and masks, or a single one of each."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from tally_agents.errors import TallyError
+from tally_env.core.checks import numbers
+from tally_env.core.types import Array
+
+F = TypeVar("F", bound=Callable[..., Array])
+
+
+class Sizes(NamedTuple):
+    observation: int
+    mask: int
+
+    @classmethod
+    def of(cls, observation_space: Space[Any], action_space: Space[Any]) -> "Sizes":
+        """A space of bits has an (off, on) pair of mask entries for each."""
+        entries = 2 if isinstance(action_space, spaces.MultiBinary) else 1
+        return cls(spaces.flatdim(observation_space), entries * spaces.flatdim(action_space))
+
+
+def batched(method: F) -> F:
+    """Check a method's observations and masks against the agent's `sizes`, and let it take a single position."""
+
+    @wraps(method)
+    def checked(self: Any, observations: Any, masks: Any, *args: Any, **kwargs: Any) -> Array:
+        if isinstance(observations, dict):
+            raise TallyError("pass PettingZoo's observation in two parts: its 'observation', and its 'action_mask'")
+        observations, masks, sizes = numbers("observations", observations), numbers("masks", masks), self.sizes
+        if observations.ndim > 2 or observations.shape[-1] != sizes.observation:
+            raise TallyError(
+                f"this agent takes observations of shape (n, {sizes.observation}), not {observations.shape}: "
+                "is it for another game, or are these of another action mode?"
+            )
+        if masks.shape != (*observations.shape[:-1], sizes.mask):
+            raise TallyError(f"masks must have shape {(*observations.shape[:-1], sizes.mask)}, not {masks.shape}")
+        if observations.ndim == 1:
+            return method(self, observations[None], masks[None], *args, **kwargs)[0]
+        if not len(masks):
+            return np.zeros(0, np.int64) if method.__name__ == "act" else np.zeros(masks.shape)
+        return method(self, observations, masks, *args, **kwargs)
+
+    return cast(F, checked)

@@ -1,0 +1,59 @@
+"""The files that flags such as `--csv` name. A slip of the hand must not destroy anything."""
+
+import os
+import re
+from collections.abc import Mapping
+from itertools import combinations
+from pathlib import Path
+
+from tally_agents.errors import TallyError
+from tally_agents.storage.files import require_writable, write_atomically, writing
+
+# How each kind of output begins, also after a spreadsheet or an editor has saved it again.
+BEGINNINGS = {
+    "csv": rb"\W*name\W+mean\W+ci95_low\W",
+    "report": rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games',
+    "record": rb'\W*format":\s*"tally-replay"',
+}
+# The files that belong to a folder, by the file that marks it. They are kept free even before they are written.
+OWN_FILES = {
+    "run.json": r"(best|latest|step-\d+)\.safetensors|progress\.csv|config\.yaml|run\.json|tensorboard",
+    "sweep.json": r"(sweep|summary)\.json|curves\.svg|best\.yaml",
+    "solution.json": r"solution\.json|moves-\d+\.npy",
+}
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, or a name such as /dev/stdout for a file that is already open."""
+    names_open_file = re.fullmatch(r"/dev/(std\w+|fd/\d+)|/proc/\w+/fd/\d+", path.as_posix())
+    return bool(names_open_file) or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def require_outputs(outputs: Mapping[str, Path]) -> None:
+    """Refuse, before any work, an output that would replace anything but an earlier one of its kind."""
+    files = {kind: path for kind, path in outputs.items() if not is_stream(path)}
+    for (kind, path), (other_kind, other) in combinations(files.items(), 2):
+        if os.path.realpath(path) == os.path.realpath(other) or (
+            path.exists() and other.exists() and path.samefile(other)
+        ):
+            raise TallyError(f"--{kind} and --{other_kind} name the same file, {path}")
+    for kind, path in files.items():
+        require_writable(path)
+        target = Path(os.path.realpath(path))
+        for marker, names in OWN_FILES.items():
+            if (target.parent / marker).exists() and re.fullmatch(names, target.name):
+                raise TallyError(f"--{kind} will not replace {path}: that name belongs to the folder's {marker[:-5]}")
+        if target.is_file():
+            with writing(path), target.open("rb") as file:
+                beginning = file.read(1024)
+            if beginning.strip() and not re.match(BEGINNINGS[kind], beginning):
+                raise TallyError(f"--{kind} will not replace {path}: it holds something else. Choose another name")
+
+
+def write_output(path: Path, text: str) -> None:
+    """Pipes, devices and links are written through."""
+    if not is_stream(path) and not (path.exists() and path.stat().st_nlink > 1):
+        write_atomically(path, text)
+        return
+    with writing(path), path.open("ab" if is_stream(path) else "wb") as file:
+        file.write(text.encode(errors="replace"))

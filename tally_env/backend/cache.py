@@ -1,0 +1,51 @@
+"""Where compiled kernels are kept.
+
+Numba stamps a cached kernel with its own file alone, so it would go on running a callee or a constant that has since
+changed in another file. It also writes beside the source, where pip never cleans up. So each module's kernels go to a
+folder in the user's cache, named after the text of every module that they can depend on.
+"""
+
+import hashlib
+import os
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+# Kernels import our modules in this one form, at the top of their files.
+IMPORT = re.compile(r"^from (tally_\w+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+@cache
+def _imported_files(file: Path) -> list[Path]:
+    found = []
+    for package, submodule, names in IMPORT.findall(file.read_text(encoding="utf-8")):
+        base = Path(sys.modules[package].__path__[0], *submodule.split("."))
+        for module in (base, *(base / name for name in re.findall(r"\w+", names))):  # a name may be a module too
+            found += [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
+    return found
+
+
+def sources_of(file: Path) -> set[Path]:
+    """A module's file, and those of all our modules that it imports, directly or not."""
+    found, waiting = set(), [file]
+    while waiting:
+        if (path := waiting.pop()) not in found:
+            found.add(path)
+            waiting += _imported_files(path)
+    return found
+
+
+@cache
+def cache_folder(file: str) -> str | None:
+    """The folder for a module's kernels, or None if it cannot be written."""
+    try:
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources_of(Path(file)))))
+        digest.update(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())  # Numba's own stamp leaves this out too
+        folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("tally-env"), digest.hexdigest()[:16])
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return str(folder) if os.access(folder, os.W_OK) else None

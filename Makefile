@@ -3,32 +3,43 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run play test bench release-check test-oldest
+.PHONY: run play test bench release-check test-oldest test-ecosystem
 
-run: .venv/.has-train .venv/.kernels  ## Train an agent and compare it with the heuristics
+run: .venv/.has-train  ## Train an agent and compare it with the heuristics
 	$(BIN)/tally train fifteen-quick
 
-play: .venv/.has-web .venv/.kernels  ## Open the table in the browser
+play: .venv/.has-web  ## Open the table in the browser
 	$(BIN)/tally play
 
-test: .venv/.has-dev .venv/.kernels  ## Lint, check types and run the tests
+test: .venv/.has-dev  ## Lint, check types and run the tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
-release-check: .venv/.has-dev .venv/.kernels  ## Installs, soaks, kills, a two-node cluster and the optima
+test-ecosystem: .venv-ecosystem/.ready  ## Run both games in TorchRL, Tianshou and Minari
+	OMP_NUM_THREADS=1 .venv-ecosystem/bin/pytest tests/ecosystem
+
+release-check: .venv/.has-dev  ## Installs, soaks, kills, a two-node cluster and the optima
 	$(BIN)/pytest -n 2 -m release
 
 test-oldest:  ## Run the tests on the oldest dependencies that pyproject.toml allows
 	$(PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/python tests/release/oldest.py > .venv-oldest/constraints.txt
 	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/constraints.txt --editable '.[dev]'
-	NUMBA_CACHE_DIR=$$(mktemp -d "$(CURDIR)/.venv-oldest/kernels.XXXX") .venv-oldest/bin/pytest -n 2
+	.venv-oldest/bin/pytest -n 2
 
-bench: .venv/.has-train .venv/.kernels .venv-bench/.ready  ## Time us beside the peers, and rewrite docs/speed.md
+bench: .venv/.has-train .venv-bench/.ready  ## Time us beside the peers, and rewrite docs/speed.md
 	.venv-bench/bin/python benchmarks/run.py $(BIN)/python
+
+# Tianshou needs an older filelock and pandas than constraints.txt has, so these libraries are installed apart.
+.venv-ecosystem/.ready: examples/ecosystem/requirements.txt pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-ecosystem
+	grep -Ev '^(filelock|pandas)==' constraints.txt > .venv-ecosystem/constraints.txt
+	.venv-ecosystem/bin/python -m pip install --quiet --constraint .venv-ecosystem/constraints.txt \
+		--requirement $< --editable . pytest
+	touch $@
 
 .venv-bench/.ready: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
@@ -40,9 +51,4 @@ $(BIN)/python:
 
 .venv/.has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[$*]'
-	touch $@
-
-# Numba does not notice when a kernel's callee in another file changes, so an edit drops its whole cache.
-.venv/.kernels: $(shell grep -rl --include='*.py' 'tally_env.backend' tally_env agents) tally_env/backend/jit.py | $(BIN)/python
-	find tally_env agents -name '*.nb[ic]' -delete
 	touch $@

@@ -1,9 +1,9 @@
 """Three built-in agents play a round of Tens at a PettingZoo table."""
 
 import tally_agents
-from tally_env import tens_v0
+from tally_env import tens_v1
 
-env = tens_v0.env(num_players=3, rounds=1, render_mode="ansi", render_view="all")
+env = tens_v1.env(num_players=3, rounds=1, render_mode="ansi", render_view="all")
 names = dict(zip(env.possible_agents, ["expert", "greedy", "hoarder"], strict=True))
 players = {seat: tally_agents.load(name, game="tens") for seat, name in names.items()}
 env.reset(seed=3)
@@ -13,5 +13,5 @@ for seat in env.agent_iter():
         print(f"{names[seat]} scored {reward:.0f}")
         env.step(None)
     else:
-        env.step(players[seat].act(seen["observation"][None], seen["action_mask"][None])[0])
+        env.step(players[seat].act(seen["observation"], seen["action_mask"]))
 print(env.render())

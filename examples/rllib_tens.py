@@ -18,7 +18,7 @@ class MaskInObservation(gym.ObservationWrapper):
     """RLlib's modules see only observations, so append the mask to each."""
 
     def __init__(self, config=None):
-        super().__init__(gym.make("tally_env:Tens-v0", num_players=2, rounds=1, reward="margin"))
+        super().__init__(gym.make("tally_env:Tens-v1", num_players=2, rounds=1, reward="margin"))
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (self.env.observation_space.shape[0] + ACTIONS,))
 
     def observation(self, observation):

@@ -32,7 +32,11 @@ def batched(method: F) -> F:
     def checked(self: Any, observations: Any, masks: Any, *args: Any, **kwargs: Any) -> Array:
         if isinstance(observations, dict):
             raise TallyError("pass PettingZoo's observation in two parts: its 'observation', and its 'action_mask'")
-        observations, masks, sizes = numbers("observations", observations), numbers("masks", masks), self.sizes
+        observations, masks, sizes = (
+            numbers("observations", observations, np.float32),
+            numbers("masks", masks),
+            self.sizes,
+        )
         if observations.ndim > 2 or observations.shape[-1] != sizes.observation:
             raise TallyError(
                 f"this agent takes observations of shape (n, {sizes.observation}), not {observations.shape}: "

@@ -96,6 +96,8 @@ def test_the_base_install_has_the_heuristics_and_names_the_extras(base, sources)
             base.tally(line)
     base.pip(f"{sources['wheel']}[web]")
     assert base.page_agents() == ["lookahead", "tens-first", "careful", "greedy", "random"]
+    run(base.bin / "pip", "uninstall", "--yes", "tally-env")
+    assert not list(base.folder.rglob("tally_*"))
 
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])

@@ -63,6 +63,12 @@ def warn_of_other_bounds(name: object, low: Array, high: Array, game: Game) -> N
         warnings.warn(f"{message}: its results may be wrong", stacklevel=1)
 
 
+def were_normalised(observations: Array | None, game: Game) -> bool:
+    """Whether some observations have left the game's space. `VecNormalize` may have scaled the rewards alone."""
+    space = game.engine(1).observation_space
+    return observations is not None and bool((observations.reshape(-1, *space.shape) < space.low).any())
+
+
 def stock_agent(name: object, policy: Any, normalizer: Any, own: Game, game: Game) -> Agent:
     if hasattr(policy, "lstm_actor"):
         raise TallyError(f"{name} is a recurrent model, and agents cannot keep a memory between moves")
@@ -75,7 +81,7 @@ def live_agent(name: str, model: Any, game: Game) -> Agent:
     own = trained_on(name, space.shape, getattr(model.action_space, "n", None), game)
     warn_of_other_bounds(name, space.low, space.high, own)
     normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-    seen, original = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
-    if normalizer is None and original is not None and seen is not None and not np.array_equal(seen, original):
+    seen = None if getattr(model, "_last_original_obs", None) is None else model._last_obs
+    if normalizer is None and were_normalised(seen, own):
         warnings.warn(f"{name} was trained under VecNormalize, but has lost it: its results may be wrong", stacklevel=1)
     return stock_agent(name, getattr(model, "policy", model), normalizer, own, game)

@@ -7,6 +7,7 @@ the archive's JSON and in its weights, which torch can read as plain tensors.
 import base64
 import io
 import pickle
+import pickletools
 import re
 import warnings
 import zipfile
@@ -23,7 +24,7 @@ from torch import nn
 from tally_agents.core.game import Game
 from tally_agents.core.imports import look_in_working_folder
 from tally_agents.errors import TallyError, first_line, users_code
-from tally_agents.sb3.models import stock_agent, trained_on, warn_of_other_bounds
+from tally_agents.sb3.models import stock_agent, trained_on, warn_of_other_bounds, were_normalised
 from tally_agents.storage.checkpoints import MAX_BYTES
 from tally_agents.storage.files import parse_json
 from tally_env.core.batch import Batch
@@ -33,7 +34,6 @@ STOCK_POLICIES: dict[str, Any] = {
     MaskableActorCriticPolicy.__module__: MaskableActorCriticPolicy,
     ActorCriticPolicy.__module__: ActorCriticPolicy,
 }
-NORMALISED_ALIKE = 0.1  # a mean difference in standard deviations: the statistics may have moved on a little
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Sigmoid", "Mish")
 # The policy_kwargs that do not change what a trained network computes, beyond what is rebuilt here.
 PLAIN_KEYS = {"net_arch", "activation_fn", "ortho_init", "optimizer_class", "optimizer_kwargs"}
@@ -49,7 +49,7 @@ def load_zip_agent(path: Path, game: Game, allow_pickle: bool) -> Agent:
             shape = None if space["_shape"] is None else tuple(space["_shape"])
             own = trained_on(path, shape, int(actions[-1]) if actions else None, game)
             warn_of_other_bounds(path, _numbers_in(space["low"]), _numbers_in(space["high"]), own)
-            normalised = _was_normalised(data)
+            normalised = were_normalised(_last_observations(data), own)
             policy = _rebuilt(data, weights, own.engine(1))
         except TallyError:
             raise
@@ -57,7 +57,7 @@ def load_zip_agent(path: Path, game: Game, allow_pickle: bool) -> Agent:
             reason = first_line(error)
             raise TallyError(f"{path} is cut off, damaged or not a Stable-Baselines3 model ({reason})") from error
         policy = policy or _unpickled(path, data, weights, allow_pickle)
-    normalizer = _normalizer(path, data, allow_pickle) if normalised else None
+    normalizer = _normalizer(path, data, policy.observation_space.shape[0], allow_pickle) if normalised else None
     return stock_agent(path, policy, normalizer, own, game)
 
 
@@ -75,29 +75,31 @@ def _numbers_in(printed_array: str) -> Array:
     return np.array(re.findall(r"-?(?:inf|\d[\d.]*(?:e[-+]\d+)?)", printed_array), float)
 
 
-def _was_normalised(data: dict[str, Any]) -> bool:
-    """Under `VecNormalize` a model keeps its last observations twice. They are equal if only rewards were scaled."""
-    seen, original = data.get("_last_obs"), data.get("_last_original_obs")
-    return original is not None and seen != original
+def _last_observations(data: dict[str, Any]) -> Array | None:
+    """Those that a model trained under `VecNormalize` saw last. The pickle's bytes are read without running it."""
+    if data.get("_last_original_obs") is None:
+        return None
+    arguments = (argument for _, argument, _ in pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"])))
+    return np.frombuffer(max((one for one in arguments if isinstance(one, bytes | bytearray)), key=len), np.float32)
 
 
-def _normalizer(path: Path, data: dict[str, Any], allow_pickle: bool) -> Any:
+def _normalizer(path: Path, data: dict[str, Any], size: int, allow_pickle: bool) -> Any:
     """The model's `VecNormalize`, which Stable-Baselines3 saves in a file of its own, under a name of the user's.
 
-    The right one among the files beside the model turns the last raw observations into those that the model saw.
+    Of several beside the model, the right one has seen as many observations as the model has.
     """
     beside = [*path.parent.glob("*.pkl"), *path.parent.glob("*/vecnormalize.pkl")]  # the second is RL Zoo's place
-    candidates = sorted(file for file in beside if "norm" in file.name.lower())
-    if allow_pickle:
-        seen, original = _loaded(data["_last_obs"]), _loaded(data["_last_original_obs"])
-        errors = {}
-        for file in candidates:
-            with users_code(f"unpickling {file}"):
-                normalizer = pickle.loads(file.read_bytes())
-            if getattr(getattr(normalizer, "obs_rms", None), "mean", np.zeros(0)).shape == seen.shape[1:]:
-                errors[normalizer] = np.abs(normalizer.normalize_obs(original) - seen).mean()
-        if errors and min(errors.values()) < NORMALISED_ALIKE:
-            return min(errors, key=errors.__getitem__)
+    fitting = {}
+    for file in sorted(file for file in beside if allow_pickle and "norm" in file.name.lower()):
+        with users_code(f"unpickling {file}"):
+            normalizer = pickle.loads(file.read_bytes())
+        if getattr(normalizer, "norm_obs", False) and normalizer.observation_space.shape == (size,):
+            fitting[file] = normalizer
+    if fitting:
+        chosen = min(fitting, key=lambda file: abs(fitting[file].obs_rms.count - data["num_timesteps"]))
+        if len(fitting) > 1:
+            warnings.warn(f"{path} is played through {chosen}, the likeliest of {len(fitting)} files", stacklevel=1)
+        return fitting[chosen]
     warnings.warn(
         f"{path} was trained under VecNormalize, and is played without it: its results may be wrong. "
         "Save the wrapper beside it as vecnormalize.pkl, and add --allow-pickle",

@@ -20,16 +20,16 @@ def read_log(path: Path) -> list[LogRow]:
     text = read_text(path, MAX_BYTES) if path.is_file() else ""
     if not text.strip():
         return []
-    header = re.search(r'^.*?\btimesteps\b"? *([,;\t])', text, re.MULTILINE)
+    header = re.search(r"^.*\btimesteps\b.*", text, re.MULTILINE | re.IGNORECASE)
     if not header:
         raise TallyError(f"{path} has no column named timesteps")
-    delimiter, lines = header[1], text[header.start() :].splitlines()
+    delimiter, lines = max(",;\t", key=header[0].count), text[header.start() :].splitlines()
     if not text.endswith(("\n", "\r")) and lines[-1].count(delimiter) < lines[0].count(delimiter):
         lines.pop()  # a kill can cut the last line short
     reader, rows = csv.DictReader(lines, delimiter=delimiter, skipinitialspace=True), []
     try:
         for cells in reader:
-            filled = {key.strip(): cell for key, cell in cells.items() if key and cell and cell.strip()}
+            filled = {_name(key): cell for key, cell in cells.items() if key and cell and cell.strip()}
             if filled:
                 steps = _steps(filled.pop("timesteps"))
                 rows.append({"timesteps": steps} | {key: _number(cell, delimiter) for key, cell in filled.items()})
@@ -37,6 +37,12 @@ def read_log(path: Path) -> list[LogRow]:
         line = reader.line_num + text.count("\n", 0, header.start())
         raise TallyError(f"{path}, line {line}: not a row of numbers with its timesteps") from error
     return rows
+
+
+def _name(heading: str) -> str:
+    """Undo the tidying of a column's name, as in Eval Mean."""
+    name = heading.strip().lower().replace(" ", "_")
+    return name if name in COLUMNS else heading.strip()
 
 
 def _steps(cell: str) -> float:

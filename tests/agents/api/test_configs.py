@@ -27,6 +27,9 @@ def read(tmp_path, content):
         ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.replace("0.0003", "3e-4"),
         CLEAN.replace("1000000", "1e6"),
+        CLEAN.replace("1000000", "!!float 1e6"),
+        CLEAN.replace("ppo:\n  ", "ppo."),
+        CLEAN + "version: 1.0\nself_play: null\npolicy:\n",
         CLEAN.replace("1000000", "1_000_000"),
         CLEAN.replace("1000000", "'1.0E+6'"),
     ],
@@ -56,6 +59,12 @@ def test_typed_forms_read_like_clean_ones(tmp_path, content):
         ("", "must hold keys"),
         ("seed: !!python/object/apply:os.getpid []", "tags"),
         ("a: " + "[" * 5000, "nested"),
+        ("total_timesteps: 500.000", "ambiguous"),
+        ("ppo.gamma: 1\nppo: {gamma: 1}", "given twice"),
+        pytest.param("k0: &a0 x\n" + "".join(f"k{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(20)), "nested", id="deep"),
+        pytest.param(
+            "k0: &a0 x\n" + "".join(f"k{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(12)), "limit", id="wide"
+        ),
         pytest.param("#" * 70_000, "limit", id="large"),
     ],
 )
@@ -79,3 +88,9 @@ def test_assignments_replace_settings():
         parse_assignments(["seed"])
     with pytest.raises(TallyError, match="did you mean 'fifteen-quick'"):
         load_config("fifteen-quik")
+
+
+def test_aliases_and_nulls(tmp_path):
+    ppo = read(tmp_path, "ppo:\n  learning_rate: &rate 5e-4\n  final_learning_rate: *rate").ppo
+    assert ppo.learning_rate == ppo.final_learning_rate == 0.0005
+    assert load_config("tens", parse_assignments(["self_play=null"])).self_play is None

@@ -33,7 +33,7 @@ class PickBatch(Batch):
         super().__init__(num_envs, frame_bytes=16, on_illegal="ignore", num_threads=1)
         self.turns = turns
 
-    def step(self, actions, autoreset=False):
+    def _step(self, actions, autoreset):
         games, live = self._games, self._games["turn"] < self.turns
         rewards = self._cards(games)[np.arange(self.num_envs), actions] * live
         games["score"] += rewards

@@ -7,13 +7,15 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
 
 from helpers import same
 from tally_agents import make_vec_env
 from tally_env import sample_actions
 
-IDS = ["TallyFifteen-v0", "Tens-v0"]
+IDS = ["TallyFifteen-v0", "Tens-v1"]
+SEEDS = [5, 6, 7]
 MAKERS = {
     "make": gym.make,
     "dummy": lambda name: stock_vec_env(name, 2, vec_env_cls=DummyVecEnv),
@@ -41,18 +43,65 @@ def test_stock_maskable_ppo_needs_no_wrapper(name, maker):
     assert counter.illegal == 0 and len(lengths) == 2
 
 
+def pair(name, **options):
+    """Ours, and a `DummyVecEnv` of `Monitor`s, with the same seed in each row."""
+    options |= {"rounds": 1} if name == "Tens-v1" else {}
+    ours, stock = make_vec_env(name, 3, **options), DummyVecEnv([lambda: Monitor(gym.make(name, **options))] * 3)
+    assert ours.seed(SEEDS) == stock.seed(SEEDS[0]) == SEEDS
+    return ours, stock
+
+
+@pytest.mark.parametrize("limit", [None, 4])
 @pytest.mark.parametrize("name", IDS)
-def test_our_vec_env_deals_again_in_the_same_step(name):
-    vec, single, rng = make_vec_env(name, 3, seed=1), gym.make(name), np.random.default_rng(0)
-    observations, (expected, info), total, episodes = vec.reset(), single.reset(seed=1), 0, 0
-    while episodes < 2:
-        assert same(observations[0], expected) and same(vec.action_masks()[0], info["action_mask"])
-        actions = sample_actions(vec.action_masks(), rng)
-        observations, rewards, dones, infos = vec.step(actions)
-        expected, reward, done, _, info = single.step(actions[0])
-        total += reward
-        assert (rewards[0], dones[0]) == (reward, done)
-        if done:
-            assert same(infos[0]["terminal_observation"], expected) and infos[0]["episode"]["r"] == total
-            (expected, info), total, episodes = single.reset(), 0, episodes + 1
-        assert same(infos[0]["action_mask"], info["action_mask"])
+def test_our_vec_env_steps_as_the_stock_class(name, limit):
+    (ours, stock), rng, episodes = pair(name, max_episode_steps=limit), np.random.default_rng(0), 0
+    assert same(ours.reset(), stock.reset())
+    while episodes < 9:
+        assert same(ours.reset_infos, stock.reset_infos)
+        assert same(ours.env_method("action_masks"), stock.env_method("action_masks"))
+        actions = sample_actions(ours.action_masks(), rng)
+        (*arrays, infos), (*expected, stock_infos) = ours.step(actions), stock.step(actions)
+        assert same(arrays, expected) and [a.dtype for a in arrays] == [a.dtype for a in expected]
+        for row in np.flatnonzero(arrays[2]):
+            episodes += 1
+            stock_infos[row]["episode"]["t"] = infos[row]["episode"]["t"]
+            for key in {"action_mask", "board", "hand"} & infos[row].keys():  # ours go with the new observation
+                stock_infos[row][key] = stock.reset_infos[row][key]
+        assert same(infos, stock_infos)
+        infos[0] = {}
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_every_other_public_name_matches_the_stock_class(name):
+    ours, stock = pair(name, render_mode="rgb_array")
+    uses = {
+        "set_options": lambda env: env.set_options({"deck": np.arange(52)}),
+        "reset": lambda env: env.reset(),
+        "step_async": lambda env: env.step_async(np.zeros(3, int)),
+        "step_wait": lambda env: env.step_wait()[:3],
+        "env_method": lambda env: (env.env_method("reset", seed=9, indices=[1]), env.env_method("get_state")),
+        "step": lambda env: env.step(np.zeros(3, int))[:3],
+        "set_attr": lambda env: env.set_attr("label", 4, indices=[0, 2]),
+        "get_attr": lambda env: (env.get_attr("label", 2), env.get_attr("render_mode")),
+        "has_attr": lambda env: [env.has_attr(key) for key in ("action_masks", "nothing")],
+        "env_is_wrapped": lambda env: [env.env_is_wrapped(kind) for kind in (Monitor, gym.wrappers.TimeLimit)],
+        "get_images": lambda env: env.get_images(),
+        "render": lambda env: env.render(),
+        "getattr_depth_check": lambda env: env.getattr_depth_check("nothing", False),
+        "unwrapped": lambda env: env.unwrapped is env,
+        "seed": lambda env: [type(seed) for seed in env.seed()],
+        "close": lambda env: env.close(),
+    }
+    for key, use in uses.items():
+        assert same(use(ours), use(stock)), key
+    equal = {"num_envs", "observation_space", "action_space", "render_mode", "metadata"}
+    assert all(getattr(ours, key) == getattr(stock, key) for key in equal)
+    of_separate_environments = {"envs", "keys", "actions", "buf_obs", "buf_dones", "buf_rews", "buf_infos"}
+    assert {key for key in dir(stock) if key[0] != "_"} <= {*uses, *equal, "reset_infos", *of_separate_environments}
+
+
+@pytest.mark.filterwarnings("error")
+def test_evaluate_policy_gives_the_true_score_under_vec_normalize():
+    env = VecNormalize(make_vec_env(IDS[0], 32, seed=0))
+    model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
+    assert evaluate_policy(model, env, 64, deterministic=False)[0] == pytest.approx(1024, abs=150)  # random play

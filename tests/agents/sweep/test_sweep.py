@@ -19,7 +19,7 @@ from tally_agents.evaluation.statistics import bootstrap_interval, interquartile
 from tally_agents.storage.runs import Run
 from tally_agents.sweep import cluster
 from tally_agents.sweep.settings import load_settings
-from tally_agents.sweep.state import read_state
+from tally_agents.sweep.state import State, Trial, read_state
 
 SPACE = {"ppo.learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}, "policy.layers": {"choices": [[8], [4, 4]]}}
 
@@ -99,3 +99,10 @@ def test_an_untested_ray_is_refused_before_it_starts(monkeypatch):
     monkeypatch.setattr(cluster, "version", lambda name: "2.99.0")
     with pytest.raises(TallyError, match=r"Ray 2\.99"), cluster.private_ray():
         pytest.fail("the block ran")
+
+
+@pytest.mark.parametrize(("gpus", "device"), [(0, "cpu"), (0.5, "auto")])
+def test_trials_that_ask_for_no_gpu_stay_on_the_cpu(tmp_path, gpus, device):
+    settings, base = load_settings(write(tmp_path, gpus_per_trial=gpus, set={"device": "auto"}))
+    trial = Trial(name="one", setting="base", point={}, seed=1)
+    assert State(version=1, settings=settings, base=base).config_to_train(trial).device == device

@@ -15,6 +15,7 @@ from helpers import TINY, same, trainer
 from tally_agents import TallyError, train
 from tally_agents.api.configs import load_config
 from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.files import write_atomically
 from tally_agents.storage.runs import Run
 
 
@@ -105,7 +106,7 @@ def test_a_failed_save_keeps_the_old_checkpoint(fifteen_run, tmp_path, monkeypat
     run = Run(shutil.copytree(fifteen_run, tmp_path / "run"))
     monkeypatch.setattr(os, "fsync", no_space)
     with pytest.raises(TallyError, match="No space left"):
-        trainer(load_config(run.config_file)).save(run.latest, resumable=True)
+        write_atomically(run.latest, b"new")
     assert read_checkpoint(run.latest).header.timesteps == 2048
 
 

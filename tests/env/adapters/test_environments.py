@@ -19,6 +19,7 @@ KINDS = {
     "tap": ("TallyFifteen-v0", {"action_mode": "tap"}),
     "small": ("TallyFifteen-v0", {"board_size": 6, "suits": 1}),
     "tens": ("Tens-v0", {"rounds": 3}),
+    "tens-v1": ("Tens-v1", {"rounds": 3}),
     "tens-random": ("Tens-v0", {"num_players": 6, "rounds": 1, "opponents": "random", "reward": "margin"}),
 }
 
@@ -46,7 +47,7 @@ def play(env, info, steps, seed=0):
     return trace, info
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*Tens-v0 is out of date")
 def test_both_checkers_pass(kind):
     from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
@@ -220,7 +221,7 @@ def recording(kind):
 
 def test_recorded_games(kind):
     """A difference here is a change of rules, observations or deals, and needs a new -vN id."""
-    assert recording(kind) == json.loads((FIXTURES / "recorded_games.json").read_text())[kind]
+    assert recording(kind) == json.loads((FIXTURES / "recorded_games.json").read_text())[kind.removesuffix("-v1")]
 
 
 @pytest.mark.parametrize("name", ["TallyFifteen-v0", "Tens-v0"])

@@ -1,5 +1,6 @@
 import multiprocessing
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 
 from helpers import same
 from tally_env import sample_actions
+from tally_env.backend.memory import container_limits
 from tally_env.tens import TensBatch
 
 MAKERS = {
@@ -62,3 +64,25 @@ def test_a_copy_of_a_huge_batch_leaves_its_spare_memory_behind():
     stored = pickle.dumps(env)
     assert len(stored) < 1.1 * env.games.nbytes
     assert same(pickle.loads(stored).step(actions), env.step(actions))
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_steps_from_two_threads_take_turns(kind):
+    shared, alone = MAKERS[kind](2048), MAKERS[kind](2048)
+    shared.reset(seed=0), alone.reset(seed=0)
+    actions = np.random.default_rng(0).choice([0, 1, 3] if kind == "fifteen" else [0, 3, 1024, 1025], 2048)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: shared.step(actions) and None, range(100)))
+    for _ in range(100):
+        alone.step(actions)
+    assert same(shared.get_state(), alone.get_state())
+
+
+@pytest.mark.parametrize(
+    ("membership", "file"), [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")]
+)
+def test_a_containers_limit_is_read_under_either_cgroup_version(tmp_path, membership, file):
+    for path, text in ((tmp_path / "proc/self/cgroup", membership), (tmp_path / "sys/fs/cgroup" / file, "1234\n")):
+        path.parent.mkdir(parents=True)
+        path.write_text(text)
+    assert container_limits(tmp_path) == [1234]

@@ -26,7 +26,7 @@ from tally_env.fifteen.rules import VALUE
 
 TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
 BLUNDERS = 3
-COSTLY_MOVE = 50  # points that a good agent's rare blunder loses, which a small sample may miss
+COSTLY_MOVE = 100  # points that a good agent's rare blunder loses, which a small sample may miss
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,0 +1,82 @@
+"""No output flag destroys anything, and no failed output costs the others."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from helpers import TINY
+from tally_agents import TallyError
+from tally_agents.storage import outputs
+from tally_agents.storage.runs import Run
+
+QUICK = ("evaluate", "greedy", "--games", 2)
+FLAGS = ["--csv", "--record", "--report"]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("flag", FLAGS)
+@pytest.mark.parametrize("name", ["run/best.safetensors", "run/progress.csv", "run/config.yaml", "notes.txt", "link"])
+def test_an_output_replaces_no_other_kind_of_file(tally, tmp_path, fifteen_run, flag, name):
+    shutil.copytree(fifteen_run, tmp_path / "run")
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "link").symlink_to("run/latest.safetensors")
+    before = contents(tmp_path)
+    code, out, err = tally("evaluate", "run", "--games", 2, flag, name)
+    assert (code, out) == (1, "") and "will not replace" in err and contents(tmp_path) == before
+
+
+def test_an_output_replaces_its_own_kind_alone(tally):
+    for flag in FLAGS:
+        assert [tally(*QUICK, flag, flag[2:])[0] for _ in range(2)] == [0, 0]
+        assert all(tally(*QUICK, other, flag[2:])[0] == 1 for other in FLAGS if other != flag)
+    assert "the same file" in tally(*QUICK, "--csv", "new", "--record", "./new")[2]
+
+
+def test_links_and_pipes_are_written_through(tally, tmp_path):
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    assert tally(*QUICK, "--csv", "link.csv", "--record", "pipe")[0] == 0
+    assert (tmp_path / "link.csv").is_symlink() and "greedy" in (tmp_path / "real.csv").read_text()
+    assert (tmp_path / "pipe").is_fifo() and json.loads(os.read(reader, 65536))["games"]
+    os.close(reader)
+
+
+@pytest.mark.parametrize("failing", ["csv", "record"])
+def test_one_failed_write_loses_nothing_else(tally, tmp_path, monkeypatch, failing):
+    def write(path, text, usual=outputs.write_atomically):
+        if path.name == failing:
+            raise TallyError(f"cannot write {path}: No space left on device")
+        usual(path, text)
+
+    monkeypatch.setattr(outputs, "write_atomically", write)
+    code, out, err = tally(*QUICK, "--csv", "csv", "--record", "record")
+    assert code == 1 and "greedy" in out and "No space" in err
+    assert {path.name for path in tmp_path.iterdir()} == {"csv", "record"} - {failing}
+
+
+def test_training_outlasts_its_closed_output(tmp_path):
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY))
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "tally_agents", "train", "tiny.yaml"]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 0 and list(Run(tmp_path / "runs/tiny").curve()) == [1024, 2048]
+
+
+def test_a_tilde_is_the_home_folder(tally, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    home.mkdir()
+    (home / "tiny.yaml").write_text(yaml.safe_dump(TINY))
+    assert tally("train", "~/tiny.yaml", "--out=~/runs/x")[0] == 0
+    assert tally("evaluate", "~/runs/x", "--games", 2, "--csv=~/x.csv")[0] == 0
+    assert (home / "x.csv").exists() and list(tmp_path.iterdir()) == [home]

@@ -1,0 +1,102 @@
+"""A run survives what happens to it: signals, spreadsheets, missing files and other programs."""
+
+import os
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+
+from helpers import TINY
+from tally_agents import TallyError, train
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.runs import Run, claim_folder
+from tally_agents.training import writer
+
+LONGER = {"total_timesteps": 2560}
+SAVED_AGAIN = {
+    "bom": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
+    "utf-16 with tabs": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "semicolons": lambda text: text.replace(",", ";").replace(".", ",").encode(),
+    "columns reversed": lambda text: "\n".join(",".join(line.split(",")[::-1]) for line in text.split()).encode(),
+    "a title, and no last newline": lambda text: f"My run,,\n{text.strip()}".encode(),
+}
+
+
+@pytest.fixture
+def run(fifteen_run, tmp_path):
+    return Run(shutil.copytree(fifteen_run, tmp_path / "run"))
+
+
+def test_resuming_without_the_latest_checkpoint_is_refused(run):
+    log = run.log.read_bytes()
+    run.latest.unlink()
+    with pytest.raises(TallyError, match=r"latest\.safetensors is missing"):
+        train(TINY, run.folder, resume=True)
+    assert run.log.read_bytes() == log
+
+
+@pytest.mark.parametrize("form", SAVED_AGAIN)
+def test_a_log_that_a_spreadsheet_saved_reads_as_before(run, form):
+    rows = run.progress()
+    run.log.write_bytes(SAVED_AGAIN[form](run.log.read_text()))
+    train(TINY, run.folder, resume=True, changes=LONGER)
+    assert run.progress()[:-1] == rows
+
+
+def test_sigterm_saves_as_ctrl_c_does(tmp_path):
+    with pytest.raises(KeyboardInterrupt, match="1,024 steps"):
+        train(TINY, tmp_path, on_evaluation=lambda row: os.kill(os.getpid(), signal.SIGTERM))
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_a_second_signal_does_not_wait(tmp_path):
+    reached = []
+
+    def interrupt_twice(row):
+        for count in (1, 2):
+            signal.raise_signal(signal.SIGINT)
+            reached.append(count)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(TINY, tmp_path, on_evaluation=interrupt_twice)
+    assert reached == [1]
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(lambda _: claim_folder(tmp_path, "run"), range(40)))) == 40
+
+
+@pytest.mark.parametrize("busy_until_the_end", [False, True])
+def test_a_file_that_another_program_holds_open_does_not_end_the_run(run, monkeypatch, recwarn, busy_until_the_end):
+    """Windows refuses to replace such a file."""
+    refusals = iter(range(10**6 if busy_until_the_end else 2))
+
+    def replace(path, target, usual=Path.replace):
+        if target == run.latest and next(refusals, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return usual(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(writer, "PATIENCE", 0.5)
+    train(TINY, run.folder, resume=True, changes={"total_timesteps": 4096})
+    saved = run.folder / "latest-new.safetensors" if busy_until_the_end else run.latest
+    assert read_checkpoint(saved).header.timesteps == 4096
+    assert any("open in another program" in str(warning.message) for warning in recwarn) == busy_until_the_end
+
+
+def test_a_run_that_diverged_resumes_with_a_lower_rate(tmp_path):
+    with pytest.raises(TallyError, match="lower the learning rate"):
+        train(TINY, tmp_path, changes={"ppo.learning_rate": 1e30})
+    train(TINY, tmp_path, resume=True, changes={"ppo.learning_rate": 1e-3})
+    assert list(Run(tmp_path).curve()) == [1024, 2048]
+
+
+def test_a_resume_with_nothing_to_train_says_why(tally, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY))
+    tally("train", "tiny.yaml", "--set", "total_timesteps=512")
+    _, _, err = tally("train", "tiny.yaml", "--resume")
+    assert "nothing is left to train" in err and "earlier --set" in err and "Saved in" not in err

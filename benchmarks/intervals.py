@@ -41,21 +41,22 @@ def fifteen_rows():
     row("Tally Fifteen, score", scores.values(), method)
     row("Tally Fifteen, difference", [scores["ppo"] - scores[name] for name in names[:-1]], method)
     grades = tally_agents.grade(names, games=20_000, seed=SEED, board_size=10, suits=3)
-    row("Tally Fifteen, points lost", grades.losses.values(), partial(estimate, swing=COSTLY_MOVE))
+    lost = [np.bincount(moves.deal, moves.loss, grades.games) for moves in grades.moves.values()]
+    row("Tally Fifteen, points lost", lost, partial(estimate, swing=COSTLY_MOVE))
 
 
 def tens_rows(seats):
     game, names = Tens.with_seats(seats), ["greedy", "random", "hoarder", "expert"]
     schedule = Schedule.of(game, SEED, 8000)
     entrants = {name: Entrant(name, tally_agents.load(name, "tens")) for name in names}
-    outcomes = [scoring.against(entrants[name], entrants["greedy"], schedule) for name in names[1:]]
+    outcomes = [scoring.against(entrants[name], [entrants["greedy"]], schedule) for name in names[1:]]
     method, title = partial(estimate, swing=game.swing), f"Tens, {seats} players"
     row(f"{title}, score", [outcome.scores for outcome in outcomes], method, seats)
     margins = [outcome.margins for outcome in outcomes]
     row(f"{title}, margin and difference", [*margins, margins[2] - margins[1]], method, seats)
     row(f"{title}, win rate", [outcome.wins for outcome in outcomes], estimate_rate, seats)
     pairs = {("expert", "greedy"): outcomes[2]}
-    pairs["greedy", "expert"] = scoring.against(entrants["greedy"], entrants["expert"], schedule)
+    pairs["greedy", "expert"] = scoring.against(entrants["greedy"], [entrants["expert"]], schedule)
     row(f"{title}, rating", [scoring.rating("expert", pairs, ["expert", "greedy"])], method, seats)
 
 

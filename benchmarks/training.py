@@ -9,8 +9,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import tally_agents
-from tally_agents.algorithms.ppo.learner import PPO
-from tally_agents.api.configs import game_of, load_config
+from tally_agents.api.configs import load_config
+from tally_agents.api.loading import NO_TRUST
+from tally_agents.api.plans import plan_of
 from tally_agents.training.trainer import Trainer
 from timing import main, one_core, rate
 
@@ -24,7 +25,7 @@ def ppo(game: str) -> dict[str, float]:
     torch.set_num_threads(1)
     policy = {"kind": "mlp", "layers": [64, 64], "activation": "tanh"}
     config = load_config({"game": game, "device": "cpu", "n_envs": ENVS, "policy": policy, "ppo": SETTINGS})
-    ours = Trainer(config, game_of(config), PPO)
+    ours = Trainer(plan_of(config, NO_TRUST))
     envs = DummyVecEnv([lambda: gym.make(ours.game.env_id)] * ENVS)
     stock = MaskablePPO("MlpPolicy", envs, **SETTINGS, seed=0, device="cpu")
     rollout = ENVS * SETTINGS["n_steps"]

@@ -99,6 +99,11 @@ def calls():
             yield from agent_calls(label)
     (cards, _), (hands, lays) = survey.positions("fifteen", **SMALL), survey.positions("tens")
     yield "fifteen.decode", fifteen.decode, [cards[:4], "group"]
+    yield "fifteen.sample_states", fifteen.sample_states, [cards[:4], 0, 6, 1]
+    yield "tens.sample_states", tens.sample_states, [hands[20:80:15], 0]
+    yield "history", tens.sample_states, [tens.TensBatch(4, observation="history").reset(0)[0]]
+    yield "action_values", tally_agents.action_values, [cards[:4], 6, 1]
+    yield "reference_positions", tally_agents.reference_positions, []
     yield "tens.decode", tens.decode, [hands[:4]]
     yield "sample_actions", lambda *args: sample_actions(*args[:2], num_threads=args[2]), [lays[:4], 0, 1]
     yield "TensBatch", lambda *args: tens.TensBatch(*args).reset(0), [2, 3, 1, 5, False, "win", "raise", 1, "all"]

@@ -70,8 +70,8 @@ def cards(text):
 
 def trainer(config, checkpoint=None):
     """The state of a PPO run, outside any run folder."""
-    from tally_agents.algorithms.ppo.learner import PPO
-    from tally_agents.api.configs import game_of
+    from tally_agents.api.loading import NO_TRUST
+    from tally_agents.api.plans import plan_of
     from tally_agents.training.trainer import Trainer
 
-    return Trainer(config, game_of(config), PPO, checkpoint)
+    return Trainer(plan_of(config, NO_TRUST), checkpoint)

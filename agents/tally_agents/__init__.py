@@ -8,19 +8,32 @@ from tally_agents.errors import TallyError, require_extra
 if TYPE_CHECKING:
     from tally_agents.api.evaluation import evaluate
     from tally_agents.api.loading import load
-    from tally_agents.api.oracle import grade, solve
+    from tally_agents.api.oracle import action_values, grade, reference_positions, solve
     from tally_agents.api.training import train
     from tally_agents.sb3.vec_env import make_vec_env
     from tally_env.core.types import Agent
 
-__all__ = ["Agent", "TallyError", "evaluate", "grade", "load", "make_vec_env", "solve", "train"]
+__all__ = [
+    "Agent",
+    "TallyError",
+    "action_values",
+    "evaluate",
+    "grade",
+    "load",
+    "make_vec_env",
+    "reference_positions",
+    "solve",
+    "train",
+]
 
 _HOMES = {
     "Agent": "tally_env.core.types",
+    "action_values": "tally_agents.api.oracle",
     "evaluate": "tally_agents.api.evaluation",
     "grade": "tally_agents.api.oracle",
     "load": "tally_agents.api.loading",
     "make_vec_env": "tally_agents.sb3.vec_env",
+    "reference_positions": "tally_agents.api.oracle",
     "solve": "tally_agents.api.oracle",
     "train": "tally_agents.api.training",
 }

@@ -13,7 +13,7 @@ import numpy as np
 from tally_env.backend.memory import Recycler, keep_freed_memory, require_memory
 from tally_env.core import rng
 from tally_env.core.checks import InputError, numbers, one_of, whole_number, whole_numbers
-from tally_env.core.types import Array, Info
+from tally_env.core.types import Agent, Array, Info
 
 if TYPE_CHECKING:
     from tally_env.core.drawing import Scene
@@ -169,6 +169,10 @@ class Batch(ABC):
     def action_masks(self, info: Info) -> Array:
         """The masks in `info` as MaskablePPO wants them."""
         return info["action_mask"].astype(bool)
+
+    def observations_for(self, agent: Agent, observations: Array, rows: Array) -> Array:
+        """Some rows of the present observations, in the form that an agent asks for. Most games have only one."""
+        return observations.take(rows, axis=0)
 
     def _checked_row(self, row: Any) -> int:
         return whole_number("row", row, -self.num_envs, self.num_envs - 1) % self.num_envs

@@ -2,5 +2,6 @@
 
 from tally_env.fifteen.groups import GROUPS
 from tally_env.fifteen.observation import View, decode
+from tally_env.fifteen.sampling import sample_states
 
-__all__ = ["GROUPS", "View", "decode"]
+__all__ = ["GROUPS", "View", "decode", "sample_states"]

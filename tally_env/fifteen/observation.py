@@ -116,6 +116,16 @@ def positions(observations: Any) -> tuple[Array, Array]:
     return board, deck
 
 
+def exact_positions(observations: Array) -> tuple[Array, Array]:
+    """`positions`, for observations that must need no rounding."""
+    board, deck = positions(observations)
+    if not np.allclose(encode(board, deck), observations, rtol=0, atol=1e-4):
+        raise InputError(
+            "these are not observations of Tally Fifteen: a count is not whole, or the deck's size is wrong"
+        )
+    return board, deck
+
+
 def encode(board: Array, deck: Array) -> Array:
     """The default observations of positions given as counts, shape (n, 10) each."""
     parts = (board * COUNT_SCALE, deck * COUNT_SCALE, deck.sum(axis=1, keepdims=True) * DECK_SCALE)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tally_env.backend.instructions import scratch
 from tally_env.backend.jit import kernel
 from tally_env.core import rng
 from tally_env.core.batch import first_fault
@@ -29,6 +30,36 @@ def arrange(games: Records[rules.Game], boards: Array, decks: Array) -> None:
         rng.shuffle(game.values, game.slots, key)
         for slot in range(rules.MAX_SLOTS):
             game.cards[slot] = game.values[slot] - 1
+
+
+@kernel
+def choose_cards(games: Records[rules.Game], keys: Array) -> None:
+    """Give records that have only values and counts a random card for each slot, and a deck in a random order."""
+    pack, wanted = scratch(104), scratch(10)
+    for i in range(len(games)):
+        game = games[i]
+        for card in range(game.pack):
+            pack[card] = card
+        rng.shuffle(pack, game.pack, keys[i])
+        for v in range(10):
+            wanted[v] = game.in_deck[v]
+        game.cards[:] = -1
+        drawn, waiting = 0, np.int64(game.drawn)
+        for card in pack[: game.pack]:
+            value = rules.VALUE[card]
+            if wanted[value - 1]:
+                wanted[value - 1] -= 1
+                game.deck[waiting] = card
+                waiting += 1
+                continue
+            game.deck[drawn] = card
+            drawn += 1
+            for slot in range(game.slots):
+                if game.values[slot] == value and game.cards[slot] < 0:
+                    game.cards[slot] = card
+                    break
+        # So far the values with the most copies tend to come first.
+        rng.shuffle(game.deck[game.drawn :], game.pack - game.drawn, rng.derive(keys[i], -1))
 
 
 def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:

@@ -12,7 +12,7 @@ from tally_env.core.checks import InputError, one_of
 from tally_env.core.types import Array, Info
 from tally_env.tens import rules
 from tally_env.tens.batch import TableOptions, TensBatch, unpadded
-from tally_env.tens.observation import HIGH, LOW, whole_table
+from tally_env.tens.observation import whole_table
 
 
 class TensAECEnvV1(AECEnv):
@@ -39,8 +39,8 @@ class TensAECEnvV1(AECEnv):
         space = gym.spaces.Dict({"observation": batch.observation_space, "action_mask": mask_space})
         self.observation_spaces = {agent: copy.deepcopy(space) for agent in self.possible_agents}
         self.action_spaces = {agent: copy.deepcopy(batch.action_space) for agent in self.possible_agents}
-        low = np.concatenate([*[LOW] * batch.players, np.zeros(rules.MAX_STOCK, np.float32)])
-        high = np.concatenate([*[HIGH] * batch.players, np.ones(rules.MAX_STOCK, np.float32)])
+        low = np.concatenate([*[batch.observation_space.low] * batch.players, np.zeros(rules.MAX_STOCK, np.float32)])
+        high = np.concatenate([*[batch.observation_space.high] * batch.players, np.ones(rules.MAX_STOCK, np.float32)])
         self.state_space = gym.spaces.Box(low, high, dtype=np.float32)
 
     def observation_space(self, agent: str) -> gym.Space[Any]:

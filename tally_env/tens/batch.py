@@ -11,13 +11,15 @@ from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import RANK, checked_decks
 from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
-from tally_env.core.types import Array, Info, Records
-from tally_env.tens import rules, state
-from tally_env.tens.observation import HIGH, LOW, SIZE, write_mask, write_observation
+from tally_env.core.types import Agent, Array, Info, Records
+from tally_env.tens import history, rules, state
+from tally_env.tens.history import OBSERVATIONS, write_history
+from tally_env.tens.observation import SIZE, write_mask, write_observation
 from tally_env.tens.rules import Game
 from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
 
 MOVER = -1  # in place of a seat: whoever is to move
+WIDTHS = {"default": SIZE, "history": history.SIZE}
 
 
 @inline_kernel
@@ -48,6 +50,12 @@ def _play_for_rewards(game: Game, action: int, reward: int, rewards: Array) -> b
 def _show_rows(games: Records[Game], observations: Array, masks: Array, hands: Array, scores: Array, seat: int) -> None:
     for i in range(len(games)):
         _show(games[i], games[i].mover if seat == MOVER else seat, observations[i], masks[i], hands[i], scores[i])
+
+
+@kernel
+def _history_rows(games: Records[Game], observations: Array, seat: int) -> None:
+    for i in range(len(games)):
+        write_history(games[i], games[i].mover if seat == MOVER else seat, observations[i])
 
 
 @kernel
@@ -106,6 +114,7 @@ class TableOptions(BatchOptions, total=False):
     stack_bonuses: bool
     reward: str
     render_view: int | str
+    observation: str
 
 
 class TensBatch(Batch):
@@ -124,6 +133,7 @@ class TensBatch(Batch):
         on_illegal: `ignore`, which plays a pass or a keep instead, or `raise`.
         num_threads: Threads to step a large batch with. Results do not depend on it.
         render_view: Whose hand renders show: `mover`, a seat's number, or `all`.
+        observation: `default`, or `history`, which adds who laid which cards and the round's latest moves.
     """
 
     GAME = state.State.dtype()
@@ -141,16 +151,19 @@ class TensBatch(Batch):
         on_illegal: str = "ignore",
         num_threads: int = 1,
         render_view: int | str = "mover",
+        observation: str = "default",
     ) -> None:
+        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self.width = WIDTHS[observation]
         self.players = whole_number("num_players", num_players, 2, rules.MAX_SEATS)
         self.reward = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
         self.render_view = one_of("render_view", render_view, ("mover", "all", *range(self.players)))
-        super().__init__(num_envs, 4 * SIZE + rules.NUM_ACTIONS + 160, on_illegal, num_threads)
+        super().__init__(num_envs, 4 * self.width + rules.NUM_ACTIONS + 160, on_illegal, num_threads)
         self._games["players"] = self.players
         self._games["rounds"] = whole_number("rounds", rounds, 1, rules.MAX_ROUNDS)
         self._games["max_turns"] = whole_number("max_turns", max_turns, 1, rules.MAX_TURNS)
         self._games["stack_bonuses"] = one_of("stack_bonuses", stack_bonuses, (False, True))
-        self.observation_space = gym.spaces.Box(LOW, HIGH, dtype=np.float32)
+        self.observation_space = gym.spaces.Box(history.LOW[: self.width], history.HIGH[: self.width], dtype=np.float32)
         self.action_space = gym.spaces.Discrete(rules.NUM_ACTIONS)
 
     def _step(self, actions: Any, autoreset: bool) -> Frame:
@@ -182,17 +195,27 @@ class TensBatch(Batch):
 
     def _observe_one(self, seat: int) -> tuple[Array, Array]:
         """For `TensAECEnv`: a seat's observation and mask."""
-        observation, mask = np.empty(SIZE, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
+        observation, mask = np.empty(self.width, np.float32), np.empty(rules.NUM_ACTIONS, np.int8)
         with self._lock:
             self.require_started()
             _observe_one(self._games, seat, observation, mask)
+            if self.width > SIZE:
+                _history_rows(self._games, observation[None], seat)
         return observation, mask
 
-    def _observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
+    def observations_for(self, agent: Agent, observations: Array, rows: Array) -> Array:
+        if (wanted := wanted_observation(agent)) == self.observation:
+            return super().observations_for(agent, observations, rows)
+        return self._observe(self._games.take(rows), observation=wanted)[0]
+
+    def _observe(self, games: Array, seat: int | None = None, observation: str | None = None) -> tuple[Array, Info]:
         n, seat = len(games), self._viewer if seat is None else seat
-        observations, masks = self._empty(n, SIZE, np.float32), self._empty(n, rules.NUM_ACTIONS, np.int8)
+        width = WIDTHS[observation or self.observation]
+        observations, masks = self._empty(n, width, np.float32), self._empty(n, rules.NUM_ACTIONS, np.int8)
         hands, scores = np.empty((n, HAND), np.int8), np.empty((n, self.players), np.int64)
         over_rows(_show_rows, self.num_threads, (games, observations, masks, hands, scores), seat)
+        if width > SIZE:
+            over_rows(_history_rows, self.num_threads, (games, observations), seat)
         info = {"action_mask": masks, "hand": hands, "scores": scores, "illegal": np.zeros(n, bool)}
         return observations, info | ({"seat": games["mover"].astype(np.int64)} if seat == MOVER else {})
 
@@ -237,6 +260,12 @@ class TensBatch(Batch):
 
     def _fault(self, games: Array) -> str | None:
         return state.fault(games, self._games)
+
+
+def wanted_observation(agent: Agent) -> str:
+    """An agent may use the name `observation` for something else, so only text counts."""
+    wanted = getattr(agent, "observation", None)
+    return one_of("an agent's observation", wanted, OBSERVATIONS) if isinstance(wanted, str) else "default"
 
 
 def unpadded(selections: Array) -> list[list[int]]:

@@ -19,6 +19,9 @@ REWARDS = ("score", "margin", "win")
 SCORE, MARGIN, WIN = range(3)
 MAX_STOCK = 54
 MAX_POINTS = 800  # no seat can lay more in a round
+HISTORY = 32  # the latest moves of a round that are kept
+PASSED, LAID, KEPT, EXCHANGED = range(1, 5)  # the kinds of move
+SEAT, KIND, COUNT, GAVE, DREW = range(5)  # the entries of a move: COUNT cards were laid, and the last two are ids or -1
 
 
 class Game(Record):
@@ -51,6 +54,8 @@ class Game(Record):
     table: Annotated[Array, np.int8, (MAX_SEATS, HAND)]  # each seat's laid cards, in the order laid
     lay_starts: Annotated[Array, np.int16, MAX_SEATS]  # bit i: a lay starts at table[seat, i]
     last_lay: Annotated[Array, np.int8, (MAX_SEATS, HAND)]  # each seat's latest, in any round; padded with -1
+    round_moves: Int16  # decisions so far in this round
+    history: Annotated[Array, np.int8, (HISTORY, 5)]  # a ring: the round's move n is in row n % HISTORY
 
 
 @kernel
@@ -71,7 +76,7 @@ def insert(game: Game, seat: int, size: int, card: int) -> None:
 @kernel
 def start_round(game: Game, deck: Array) -> None:
     """Deal a deck: ten cards to each seat in order, and the rest as the stock."""
-    game.turn = game.reshuffles = game.pile_size = 0
+    game.turn = game.reshuffles = game.pile_size = game.round_moves = 0
     game.mover, game.phase = game.opener, LAYING
     game.laid[:] = 0
     for seat in range(game.players):
@@ -168,7 +173,8 @@ def reshuffle(game: Game) -> None:
 
 
 @kernel
-def exchange(game: Game, slot: int) -> None:
+def exchange(game: Game, slot: int) -> int:
+    """Returns the card drawn."""
     seat = game.mover
     hand, size = game.hands[seat], game.sizes[seat]
     if game.stock_size == 0:
@@ -183,6 +189,7 @@ def exchange(game: Game, slot: int) -> None:
     game.recycled[seat, card] = max(game.recycled[seat, card] - 1, 0)
     game.exchanges[seat] += 1
     game.streak[seat] += 1
+    return card
 
 
 @kernel
@@ -191,6 +198,13 @@ def is_legal(game: Game, action: int) -> bool:
     if game.phase == LAYING:
         return action < (1 << size) and total(game.hands[game.mover], action, RANK) % 10 == 0
     return action == KEEP or EXCHANGE <= action < EXCHANGE + size
+
+
+@kernel
+def note_move(game: Game, kind: int, count: int, gave: int, drew: int) -> None:
+    move = game.history[game.round_moves % HISTORY]
+    move[SEAT], move[KIND], move[COUNT], move[GAVE], move[DREW] = game.mover, kind, count, gave, drew
+    game.round_moves += 1
 
 
 @kernel
@@ -203,11 +217,17 @@ def play(game: Game, action: int) -> bool:
         ended = False
         if legal and action != PASS:
             lay_down(game, action)
+            note_move(game, LAID, popcount(action), -1, -1)
             ended = game.sizes[seat] == 0 or is_stuck(game)
+        else:
+            note_move(game, PASSED, 0, -1, -1)
     else:
         game.exchanged[seat] = legal and action != KEEP
         if game.exchanged[seat]:
-            exchange(game, action - EXCHANGE)
+            gave = game.hands[seat, action - EXCHANGE]
+            note_move(game, EXCHANGED, 0, gave, exchange(game, action - EXCHANGE))
+        else:
+            note_move(game, KEPT, 0, -1, -1)
         game.turn += 1
         game.mover, game.phase = seat + 1 if seat + 1 < game.players else 0, LAYING
         ended = game.turn == game.max_turns * game.players

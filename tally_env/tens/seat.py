@@ -9,16 +9,18 @@ import numpy as np
 
 from tally_env.backend.jit import kernel
 from tally_env.backend.threads import over_rows
+from tally_env.core import players
 from tally_env.core.batch import Frame
 from tally_env.core.checks import InputError, whole_numbers
 from tally_env.core.types import Agent, Array, Info, Records
 from tally_env.tens import rules
-from tally_env.tens.batch import MOVER, TableOptions, TensBatch
+from tally_env.tens.batch import MOVER, TableOptions, TensBatch, wanted_observation
 from tally_env.tens.opponents import BUILT_IN, GREEDY, RANDOM, greedy_action, random_action
 from tally_env.tens.state import State
 
 CALLER = -1  # who plays a seat: this, RANDOM, GREEDY, or FIRST_AGENT plus an index into the agents
 FIRST_AGENT = len(BUILT_IN)
+NO_ID = -1  # a seat gets its id at its first decision
 
 
 @kernel
@@ -65,6 +67,13 @@ def _pay(games: Records[State], dealt: Array, rewards: Array, terminated: Array,
             terminated[i] = game.phase == rules.OVER
 
 
+@kernel
+def _settle(games: Records[State], reward: int) -> None:
+    for i in range(len(games)):
+        if games[i].sampled:
+            games[i].paid, games[i].sampled = rules.earned(games[i], 0, reward), False
+
+
 Opponent = str | Agent
 
 
@@ -95,6 +104,17 @@ class SeatBatch(TensBatch):
             )
         self.agents: list[Agent] = []
         self.seating = np.tile([CALLER, *map(self._enrol, others)], (self.num_envs, 1))
+        self.ids = np.full(self.seating.shape, NO_ID)  # for the agents that keep a memory
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        players.retire_ids(self.ids)
+
+    def set_state(self, state: Array) -> None:
+        with self._lock:
+            super().set_state(state)
+            _settle(self._games, self.reward)
+            self._end_ids(np.arange(self.num_envs))
 
     def _enrol(self, opponent: Any) -> int:
         if isinstance(opponent, str) and opponent in BUILT_IN:
@@ -113,19 +133,23 @@ class SeatBatch(TensBatch):
         games = self._games.copy() if self.agents else self._games  # an agent may raise part-way
         rewards, (illegal, dealt, terminated, truncated) = np.zeros(n), np.zeros((4, n), bool)
         over_rows(_play_caller, self.num_threads, (games, actions, illegal, dealt), autoreset)
-        self._play_opponents(games, self.seating)
+        self._end_ids(np.flatnonzero(dealt))  # those games may have been cut short
+        self._play_opponents(games, np.arange(n))
         _pay(games, dealt, rewards, terminated, self.reward)
         self._games = games
+        self._end_ids(np.flatnonzero(terminated))
         observations, info = self._observe(games)
         return Frame(observations, rewards, terminated, truncated, info | {"illegal": illegal})
 
     def _open(self, games: Array, rows: Array) -> None:
-        self._play_opponents(games, self.seating[rows])
+        self._end_ids(rows)
+        self._seat_players(rows)
+        self._play_opponents(games, rows)
         games["paid"] = 0
         games["owed"] = games["phase"] == rules.OVER
 
-    def _observe(self, games: Array, seat: int | None = None) -> tuple[Array, Info]:
-        observations, info = super()._observe(games, seat)
+    def _observe(self, games: Array, seat: int | None = None, observation: str | None = None) -> tuple[Array, Info]:
+        observations, info = super()._observe(games, seat, observation)
         info["action_mask"][games["owed"], rules.PASS] = 1
         if self.shows_selections and seat is None:
             info["selections"] = self._selections(games, 0)
@@ -142,22 +166,39 @@ class SeatBatch(TensBatch):
                 raise gym.error.ResetNeeded("the game is over: call reset()")
             return self.step(whole_numbers("action", action, rules.NUM_ACTIONS, ()))
 
-    def _play_opponents(self, games: Array, seating: Array) -> None:
-        """Play until every game is over or at seat 0. Each agent is asked about all its waiting games at once."""
+    def _seat_players(self, rows: Array) -> None:
+        """Choose the opponents in newly dealt rows. By default they stay."""
+
+    def _play_opponents(self, games: Array, rows: Array) -> None:
+        """Play until each of these rows' games is over or at seat 0. An agent is asked about all its games at once."""
+        seating = self.seating.take(rows, axis=0)
         waiting, actions = np.full(len(games), CALLER), np.zeros(len(games), np.int64)
         while True:
             over_rows(_advance, self.num_threads, (games, seating, waiting, actions))
             if not self.agents or waiting.max(initial=CALLER) < FIRST_AGENT:
                 return
             for player in np.unique(waiting[waiting >= FIRST_AGENT]):
-                rows = np.flatnonzero(waiting == player)
-                observations, info = self._observe(games.take(rows), MOVER)
-                agent, masks = self.agents[player - FIRST_AGENT], info["action_mask"]
-                chosen = agent.act(observations, masks)
-                actions[rows] = whole_numbers("an opponent's actions", chosen, rules.NUM_ACTIONS, rows.shape)
-                if not masks[np.arange(len(rows)), actions[rows]].all():
-                    name = type(agent).__name__
-                    warnings.warn(f"the opponent {name} plays illegal moves: each is a pass or a keep", stacklevel=1)
+                own = np.flatnonzero(waiting == player)
+                actions[own] = self._ask(self.agents[player - FIRST_AGENT], games.take(own), rows[own])
+
+    def _ask(self, agent: Agent, games: Array, rows: Array) -> Array:
+        observations, info = self._observe(games, MOVER, wanted_observation(agent))
+        seats, masks = info["seat"], info["action_mask"]
+        if players.remembers(agent) and (new := self.ids[rows, seats] == NO_ID).any():
+            self.ids[rows[new], seats[new]] = players.new_ids(new.sum())
+        chosen = players.ask(agent, observations, masks, self.ids[rows, seats])
+        actions = whole_numbers("an opponent's actions", chosen, rules.NUM_ACTIONS, rows.shape)
+        if not masks[np.arange(len(rows)), actions].all():
+            name = type(agent).__name__
+            warnings.warn(f"the opponent {name} plays illegal moves: each is a pass or a keep", stacklevel=1)
+        return actions
+
+    def _end_ids(self, rows: Array) -> None:
+        """Tell the agents that these rows' games have ended."""
+        if self.agents and ((ids := self.ids[rows]) != NO_ID).any():
+            self.ids[rows] = NO_ID
+            for player, agent in enumerate(self.agents, FIRST_AGENT):
+                players.forget(agent, ids[(self.seating[rows] == player) & (ids != NO_ID)])
 
     def _fault(self, games: Array) -> str | None:
         if ((games["mover"] != 0) & (games["phase"] != rules.OVER)).any():

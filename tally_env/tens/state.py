@@ -10,6 +10,9 @@ from tally_env.core.types import Array, Bool
 from tally_env.tens import rules
 from tally_env.tens.scoring import HAND
 
+LEAST_MOVE = np.array([0, 0, 0, -1, -1])  # by the entries of a move
+LARGEST_MOVE = np.array([rules.MAX_SEATS - 1, rules.EXCHANGED, HAND, 51, 51])
+
 
 class State(rules.Game):
     """A game, and the account that `SeatBatch` keeps with seat 0. The rules know nothing of the account.
@@ -19,6 +22,7 @@ class State(rules.Game):
 
     paid: Annotated[float, np.float64]  # the sum of the rewards that seat 0 has had
     owed: Bool  # the others ended the game before seat 0's first move, and it has yet to be told
+    sampled: Bool  # it comes from `sample_states`, which cannot know the kind of reward: `paid` is yet to be set
 
 
 def fault(games: Array, blank: Array) -> str | None:
@@ -52,6 +56,8 @@ def fault(games: Array, blank: Array) -> str | None:
         within("recycled", 0, 2),
         within("last_lay", -1, 51),
         within("lay_starts", 0, 2**HAND - 1),
+        within("round_moves", 0, 2 * rules.MAX_TURNS * rules.MAX_SEATS),
+        within("history", LEAST_MOVE, LARGEST_MOVE),
         *(within(name, 0, rules.MAX_TURNS) for name in ("exchanges", "streak", "reshuffles")),
         *(within(name, np.where(place, 0, -1), 51) for name, place in places.items()),
         ("a discard has no owner", ~in_pile | (games["pile_owners"] >= 0) & (games["pile_owners"] < players[:, None])),

@@ -6,19 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tally_agents.api.configs import game_of, load_config
-from tally_agents.api.loading import Playable, Spec, choose_game, is_heuristic, name_of, resolve
+from tally_agents.api.loading import (
+    Playable,
+    Spec,
+    Trust,
+    choose_game,
+    is_heuristic,
+    name_of,
+    require_a_policy,
+    resolve,
+)
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game, Source
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.comparison import compare
-from tally_agents.evaluation.curves import Curves
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.storage.files import user_path
 from tally_agents.storage.outputs import require_outputs, write_output
 from tally_agents.storage.replays import make_replay
-from tally_agents.storage.runs import Run
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Agent
 
@@ -31,9 +37,11 @@ def evaluate(
     *,
     games: int = 10_000,
     seed: int = 0,
-    against: Playable | None = None,
+    against: Playable | Sequence[Playable] | None = None,
+    sample: bool = False,
     record: str | Path | None = None,
     allow_pickle: bool = False,
+    allow_import: bool = False,
     progress: bool = False,
     **env_options: Any,
 ) -> Evaluation:
@@ -44,14 +52,16 @@ def evaluate(
         game: By default the first run's own, else `fifteen`. The same goes for its options.
         games: Games for each agent, or each pair in a round robin, rounded up to whole rotations of the seats.
         seed: Chooses the deals. No seed gives deals that `train` uses.
-        against: Tens: who fills the other seats. By default one agent meets greedy, and several a round robin.
+        against: Tens: who fills the other seats, or a list with one for each, clockwise. By default one agent meets
+            greedy, and several play a round robin.
+        sample: As for `load`, for the trained policies among `agents`.
         record: A file in which to save each match's first 100 games, for `tally play` to show.
-        allow_pickle: As for `load`.
+        allow_pickle: As for `load`, like `allow_import`.
         progress: Show a progress bar on standard error.
         env_options: Options of the game, such as `board_size` or `num_players`.
     """
-    specs = named(agents)
-    sources = resolve_all(specs, allow_pickle)
+    specs, trust = named(agents), Trust(allow_pickle, allow_import)
+    sources = resolve_all(specs, trust, sample)
     schedule = plan(game, sources.values(), env_options, games, seed)
     rules = schedule.game
     if record is not None:
@@ -68,11 +78,16 @@ def evaluate(
     if not round_robin and not heuristics:
         heuristics = [name for name in rules.fast_heuristics() if name not in specs]
         sources |= {name: resolve(name) for name in heuristics}
-    contenders, opponent = enter(sources, schedule), None
+    contenders, opponents = enter(sources, schedule), []
     if rules.seats > 1 and not round_robin:
-        others = named([rules.yardstick if against is None else against])
-        (opponent,) = enter(resolve_all(others, allow_pickle), schedule)
-    result = compare(contenders, opponent, schedule, heuristics, progress)
+        others = named(rules.yardstick if against is None else against)
+        if len(others) not in (1, rules.seats - 1):
+            raise TallyError(f"give one agent to play against, or one for each of the {rules.seats - 1} other seats")
+        opponents = [  # each has a seed of its own, or two of a kind would draw the same numbers
+            Contender(name, partial(resolve(spec, trust).build, rules, schedule.seed + place))
+            for place, (name, spec) in enumerate(others.items())
+        ]
+    result = compare(contenders, opponents, schedule, heuristics, progress)
     result = replace(result, runs={name: source.run for name, source in sources.items() if source.run})
     if record is not None and schedule.recorded:
         try:
@@ -102,18 +117,6 @@ def _require_honoured(options: Mapping[str, Any], game: Game, sources: Iterable[
             )
 
 
-def learning_curves(runs: Mapping[str, Path]) -> list[Curves]:
-    """The runs' evaluations during training, grouped by the setting that they were evaluated in."""
-    groups: dict[tuple[Game, int], Curves] = {}
-    for name, folder in runs.items():
-        config, curve = load_config(Run(folder).config_file), Run(folder).curve()
-        if curve:
-            game = game_of(config)
-            setting = (game.with_rules(game.options), config.evaluation.games)
-            groups.setdefault(setting, Curves(*setting, {})).lines[name] = curve
-    return list(groups.values())
-
-
 def named(agents: Agents) -> dict[str, Playable]:
     """The agents under distinct names."""
     if isinstance(agents, Mapping):
@@ -132,8 +135,11 @@ def named(agents: Agents) -> dict[str, Playable]:
     return specs
 
 
-def resolve_all(specs: Mapping[str, Playable], allow_pickle: bool) -> dict[str, Source]:
-    return {name: resolve(spec, allow_pickle) for name, spec in specs.items()}
+def resolve_all(specs: Mapping[str, Playable], trust: Trust, sample: bool = False) -> dict[str, Source]:
+    sources = {name: resolve(spec, trust, sample) for name, spec in specs.items()}
+    if sample:
+        require_a_policy(sources.values())
+    return sources
 
 
 def plan(name: str | None, sources: Collection[Source], options: dict[str, Any], games: int, seed: int) -> Schedule:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tally_agents.api.configs import checked_config, game_of
 from tally_agents.api.games import DEFAULT_GAME, GAMES, find_game
@@ -24,8 +24,31 @@ Spec = str | Path
 Playable = Spec | Agent | Callable[[Array, Array], Array] | Any  # the last is a Stable-Baselines3 model
 
 
+class Trust(NamedTuple):
+    """The ways in which the user lets a file run code."""
+
+    allow_pickle: bool = False
+    allow_import: bool = False
+
+    def require_import(self, source: object, reference: str) -> None:
+        if REFERENCE.fullmatch(reference) and not self.allow_import:
+            raise TallyError(
+                f"{source} names {reference}, and importing that runs code: if you trust it, add --allow-import"
+            )
+
+
+NO_TRUST = Trust()
+
+
 def load(
-    spec: Playable, game: str | None = None, *, seed: int = 0, allow_pickle: bool = False, **env_options: Any
+    spec: Playable,
+    game: str | None = None,
+    *,
+    seed: int = 0,
+    sample: bool = False,
+    allow_pickle: bool = False,
+    allow_import: bool = False,
+    **env_options: Any,
 ) -> Agent:
     """Load an agent that plays from default observations and masks, whatever action mode it was trained in.
 
@@ -36,11 +59,20 @@ def load(
             A search takes its budget as in `lookahead@256`. A built-in name wins over a folder: write `./name`.
         game: `fifteen` or `tens`. By default a run's own game, else `fifteen`.
         seed: For agents that draw random numbers.
+        sample: Draw a trained policy's actions from its distribution, rather than play the likeliest.
         allow_pickle: Allow a `.zip` that can only be loaded by unpickling it, which runs code from the file.
+        allow_import: Allow a checkpoint to import the module of its network.
         env_options: The environment's options, such as `board_size`.
     """
-    source = resolve(spec, allow_pickle)
+    source = resolve(spec, Trust(allow_pickle, allow_import), sample)
+    if sample:
+        require_a_policy([source])
     return source.build(choose_game(game, [source], env_options), whole_number("seed", seed, 0))
+
+
+def require_a_policy(sources: Iterable[Source]) -> None:
+    if not any(source.is_policy for source in sources):
+        raise TallyError("--sample needs a policy with a distribution: a heuristic, a DQN or your own agent has none")
 
 
 def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, Any]) -> Game:
@@ -51,28 +83,29 @@ def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, 
     return kind.with_rules((own.options if isinstance(own, kind) else {}) | options)
 
 
-def resolve(spec: Playable, allow_pickle: bool = False) -> Source:
+def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> Source:
     """Find out what a spec names. A checkpoint is read here, once."""
     if not isinstance(spec, Spec):
-        return _object_source(spec)
+        return _object_source(spec, sample)
     if any(_is_built_in(spec, game) for game in GAMES.values()):
-        return Source(partial(_built_in, str(spec)))
+        is_trained = any(spec in game.trained for game in GAMES.values())
+        return Source(partial(_built_in, str(spec), sample), is_policy=is_trained)
     for game in GAMES.values():
         if source := game.find_agent(spec):
             return source
     path = user_path(spec)
     if path.is_dir():
-        return _checkpoint_source(Run(path).checkpoint(), path if Run(path).exists() else None)
+        return _checkpoint_source(Run(path).checkpoint(), trust, sample, path if Run(path).exists() else None)
     if path.suffix == ".zip":
         require_extra("train", f"playing {spec}")
-        from tally_agents.sb3.zips import load_zip_agent
+        from tally_agents.sb3.zips import load_zip
 
-        load_once = cache(lambda game: load_zip_agent(path, game, allow_pickle))
-        return Source(lambda game, seed: load_once(game))
+        load_once = cache(lambda game: load_zip(path, game, trust.allow_pickle))
+        return Source(lambda game, seed: load_once(game).agent(game, seed if sample else None), is_policy=True)
     if path.suffix == ".py":
         raise TallyError(f"{spec} is a Python file: name the class or function in it, as in {path.stem}:MyAgent")
     if path.is_file():
-        return _checkpoint_source(path)
+        return _checkpoint_source(path, trust, sample)
     if REFERENCE.fullmatch(str(spec)):
         return Source(lambda game, seed: _from_factory(str(spec), {"game": game.name, "seed": seed, **game.options}))
     if Path(f"{path}.zip").is_file():
@@ -83,16 +116,18 @@ def resolve(spec: Playable, allow_pickle: bool = False) -> Source:
     raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
 
 
-def _object_source(thing: Any) -> Source:
+def _object_source(thing: Any, sample: bool) -> Source:
     name = name_of(thing)
     if isinstance(thing, type):
         raise TallyError(f"{name} is a class: pass an instance, {name}()")
     if isinstance(thing, Agent):
         return Source(lambda game, seed: thing)
     if all(hasattr(thing, attribute) for attribute in ("predict", "observation_space", "action_space")):
-        from tally_agents.sb3.models import live_agent
+        from tally_agents.sb3.models import live_model
 
-        return Source(lambda game, seed: live_agent(name, thing, game))
+        return Source(
+            lambda game, seed: live_model(name, thing, game).agent(game, seed if sample else None), is_policy=True
+        )
     if callable(thing):
         return Source(lambda game, seed: FunctionAgent(thing))
     raise TallyError(f"{name} is not an agent: it has no act(observations, masks)")
@@ -110,23 +145,38 @@ def _is_built_in(spec: Spec, game: type[Game]) -> bool:
     return is_heuristic(spec, game) or spec in game.trained
 
 
-def _built_in(spec: str, game: Game, seed: int) -> Agent:
+def _built_in(spec: str, sample: bool, game: Game, seed: int) -> Agent:
     if is_heuristic(spec, game):
         return _heuristic(spec, game, seed)
     if spec in game.trained:
         require_extra("train", f"playing {spec}")
-        return _checkpoint_source(game.trained[spec]).build(game, seed)
+        return _checkpoint_source(game.trained[spec], NO_TRUST, sample).build(game, seed)
     home = next(other for other in GAMES.values() if _is_built_in(spec, other))
     raise TallyError(f"{spec} plays {home.title}, not {game.title}: add --game {home.name}")
 
 
-def _checkpoint_source(path: Path, run: Path | None = None) -> Source:
+def checkpoint_of(spec: str, game: Game) -> Checkpoint:
+    """The checkpoint behind a shipped agent's name, a run folder or a file."""
+    path = game.trained.get(spec) or user_path(spec)
+    if not path.exists() or is_heuristic(spec, game) or path.suffix == ".zip":
+        choices = ", ".join(["a run folder", "a checkpoint", *game.trained])
+        raise TallyError(f"{spec!r} is none of these: {choices}")
+    return read_checkpoint(Run(path).checkpoint() if path.is_dir() else path)
+
+
+def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None = None) -> Source:
     checkpoint = read_checkpoint(path)
-    trained_on = game_of(checked_config(checkpoint.header.config, path))
-    return Source(lambda game, seed: _checkpoint_agent(checkpoint, trained_on, game), trained_on, run)
+    config = checked_config(checkpoint.header.config, path)
+    trust.require_import(path, config.policy.kind)
+    trained_on, is_policy = game_of(config), config.algorithm != "dqn"
+
+    def build(game: Game, seed: int) -> Agent:
+        return _checkpoint_agent(checkpoint, trained_on, game, seed if sample and is_policy else None)
+
+    return Source(build, trained_on, run, is_policy)
 
 
-def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game) -> Agent:
+def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game, sampling_seed: int | None) -> Agent:
     import torch
 
     from tally_agents.networks.agent import PolicyAgent
@@ -137,7 +187,7 @@ def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game) -> A
         network = trained_on.network(checkpoint.header.config.policy)
     network.load_weights(checkpoint.section("policy"), checkpoint.path)
     try:
-        return trained_on.adapted(PolicyAgent(network), game)
+        return trained_on.adapted(PolicyAgent(network, checkpoint.header.config.masking, sampling_seed), game)
     except TallyError as error:
         raise TallyError(f"{checkpoint.path} {error}") from None
 

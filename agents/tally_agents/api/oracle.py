@@ -1,27 +1,42 @@
-"""`solve` and `grade`: what the exact solution of Tally Fifteen offers."""
+"""What the exact solution of Tally Fifteen offers."""
 
 from typing import Any
 
 from tally_agents.api.evaluation import Agents, enter, named, plan, resolve_all
+from tally_agents.api.loading import Trust
+from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.grading import Grades, grade_entrants
+from tally_agents.games.fifteen.quick_grading import QuickGrades, grade_quickly
+from tally_agents.games.fifteen.reference import reference_positions
 from tally_agents.games.fifteen.solver.solution import solve
+from tally_agents.games.fifteen.solver.values import action_values
 
-__all__ = ["grade", "solve"]
+__all__ = ["action_values", "grade", "reference_positions", "solve"]
+GAMES = 10_000
 
 
 def grade(
     agents: Agents,
     *,
-    games: int = 10_000,
+    games: int = GAMES,
     seed: int = 0,
+    quick: bool = False,
+    sample: bool = False,
     allow_pickle: bool = False,
+    allow_import: bool = False,
     progress: bool = False,
     **env_options: Any,
-) -> Grades:
-    """Measure what each move of some Tally Fifteen agents loses. The arguments are those of `evaluate`.
+) -> Grades | QuickGrades:
+    """Measure what each move of some Tally Fifteen agents loses. The other arguments are those of `evaluate`.
 
     One pass of the solver serves all the agents. For the standard game that takes minutes and about 10 GB.
+
+    Args:
+        quick: Grade the agents' moves in the `reference_positions` instead of their own games, in seconds.
     """
-    sources = resolve_all(named(agents), allow_pickle)
+    sources = resolve_all(named(agents), Trust(allow_pickle, allow_import), sample)
     schedule = plan("fifteen", sources.values(), env_options, games, seed)
-    return grade_entrants([contender.entrant() for contender in enter(sources, schedule)], schedule, progress)
+    if quick and (games != GAMES or not schedule.game.diagnostics()):
+        raise TallyError("--quick grades fixed positions of the standard game: it takes no --games and no variant")
+    entrants = [contender.entrant() for contender in enter(sources, schedule)]
+    return grade_quickly(entrants) if quick else grade_entrants(entrants, schedule, progress)

@@ -6,6 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 
 import typer
 
+from tally_agents.cli.compare import compare
 from tally_agents.cli.evaluate import evaluate
 from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, solve, grade, play, sweep):
+for command in (train, evaluate, compare, solve, grade, play, sweep):
     app.command()(command)
 
 

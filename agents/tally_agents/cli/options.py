@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 from rich.console import Console
@@ -21,6 +22,9 @@ BoardSize = Annotated[int | None, Option(help="Tally Fifteen: slots on the board
 Suits = Annotated[int | None, Option(help="Tally Fifteen: suits in the pack, 1 to 4.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load a .zip even if that runs code from it.")]
+AllowImport = Annotated[bool, Option("--allow-import", help="Import the modules that a checkpoint or a run names.")]
+Sample = Annotated[bool, Option("--sample", help="Draw trained policies' actions instead of playing the likeliest.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write one HTML page with charts.")]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tally_agents.cli import options
 from tally_agents.errors import require_extra
 
 
@@ -14,12 +15,15 @@ def play(
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8015,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    allow_pickle: options.AllowPickle = False,
+    allow_import: options.AllowImport = False,
 ) -> None:
     """Play both games in the browser, watch agents, and open replays."""
     require_extra("web", "tally play")
+    from tally_agents.api.loading import Trust
     from tally_agents.web.api import Api
     from tally_agents.web.roster import Roster
     from tally_agents.web.server import serve
 
     with suppress(KeyboardInterrupt):
-        serve(Api(Roster(agents or [])), port, not no_browser)
+        serve(Api(Roster(agents or [], Trust(allow_pickle, allow_import))), port, not no_browser)

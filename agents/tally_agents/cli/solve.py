@@ -28,11 +28,14 @@ def grade(
     seed: options.Seed = 0,
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
+    quick: Annotated[bool, Option("--quick", help="Use the shipped reference positions, which takes seconds.")] = False,
+    sample: options.Sample = False,
     as_json: options.Json = False,
     allow_pickle: options.AllowPickle = False,
+    allow_import: options.AllowImport = False,
 ) -> None:
     """Measure what each move of some Tally Fifteen agents loses against perfect play."""
-    chosen = options.given(board_size=board_size, suits=suits)
+    chosen = options.given(board_size=board_size, suits=suits, allow_pickle=allow_pickle, allow_import=allow_import)
     with options.printing_to_stderr():
-        result = tally_agents.grade(agents, games=games, seed=seed, allow_pickle=allow_pickle, progress=True, **chosen)
+        result = tally_agents.grade(agents, games=games, seed=seed, quick=quick, sample=sample, progress=True, **chosen)
     options.show(result, as_json)

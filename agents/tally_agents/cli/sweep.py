@@ -15,13 +15,16 @@ def sweep(
     out: Annotated[Path | None, Option(help="The sweep's folder. By default a new one under sweeps/.")] = None,
     address: Annotated[str | None, Option(help="HOST:PORT of a Ray cluster. By default a local Ray starts.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on without repeating finished trials.")] = False,
+    allow_pickle: options.AllowPickle = False,
+    allow_import: options.AllowImport = False,
 ) -> None:
     """Search hyper-parameters, then rank the best settings over many seeds."""
     require_extra("ray", "tally sweep")
+    from tally_agents.api.loading import Trust
     from tally_agents.sweep.driver import run_sweep
 
     try:
-        folder, summary = run_sweep(config, out, address, resume)
+        folder, summary = run_sweep(config, out, address, resume, Trust(allow_pickle, allow_import))
     except KeyboardInterrupt:
         print("Interrupted: add --resume to go on", file=sys.stderr)
         raise Exit(130) from None

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -18,8 +18,10 @@ def train(
     set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces one setting.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda, ...")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the run's latest checkpoint.")] = False,
+    allow_pickle: options.AllowPickle = False,
+    allow_import: options.AllowImport = False,
 ) -> None:
-    """Train a PPO agent, then compare it with the heuristics."""
+    """Train an agent, then compare it with the heuristics."""
     require_extra("train", "tally train")
     import tally_agents
     from tally_agents.api.configs import load_config
@@ -32,7 +34,15 @@ def train(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", NothingToTrainWarning)
-            folder = tally_agents.train(config, out, changes=changes, resume=resume, progress=True)
+            folder = tally_agents.train(
+                config,
+                out,
+                changes=changes,
+                resume=resume,
+                progress=True,
+                allow_pickle=allow_pickle,
+                allow_import=allow_import,
+            )
     except NothingToTrainWarning as warning:
         print(f"warning: {warning}", file=sys.stderr)
         return
@@ -40,5 +50,8 @@ def train(
         print(f"Interrupted: {str(interrupt) or 'the run was left at its latest checkpoint, if any'}", file=sys.stderr)
         raise Exit(130) from None
     print(f"Saved in {folder}", file=sys.stderr)
-    games = 4 * load_config(Run(folder).config_file).evaluation.games
-    options.show(tally_agents.evaluate(folder, games=games, progress=True))
+    evaluation = load_config(Run(folder).config_file).evaluation
+    trust: dict[str, Any] = {"allow_pickle": allow_pickle, "allow_import": True}  # training has imported it all already
+    options.show(
+        tally_agents.evaluate(folder, games=4 * evaluation.games, against=evaluation.against, progress=True, **trust)
+    )

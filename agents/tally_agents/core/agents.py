@@ -7,6 +7,7 @@ import numpy as np
 
 from tally_agents.errors import TallyError, users_code
 from tally_env import sample_actions
+from tally_env.core import players
 from tally_env.core.checks import whole_numbers
 from tally_env.core.types import Agent, Array
 
@@ -15,14 +16,25 @@ class Entrant(NamedTuple):
     name: str
     agent: Agent
 
-    def ask(self, observations: Array, masks: Array) -> Array:
+    def ask(self, observations: Array, masks: Array, ids: Array) -> Array:
         """The agent's actions, if they are well formed."""
         with users_code(f"the agent {self.name}"):
-            actions = self.agent.act(observations, masks)
+            actions = players.ask(self.agent, observations, masks, ids)
         try:
             return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
         except ValueError as error:
             raise TallyError(f"agent {self.name}: {error}") from None
+
+    def forget(self, ids: Array) -> None:
+        with users_code(f"the agent {self.name}"):
+            players.forget(self.agent, ids)
+
+    def ask_once(self, observations: Array, masks: Array) -> Array:
+        """Ask about positions on their own. To an agent with a memory, each is a new game."""
+        ids = players.new_ids(len(masks))
+        actions = self.ask(observations, masks, ids)
+        self.forget(ids)
+        return actions
 
 
 class Contender:
@@ -37,11 +49,8 @@ class Contender:
 
 
 class FunctionAgent:
-    def __init__(self, function: Callable[[Array, Array], Array]) -> None:
-        self.function = function
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        return self.function(observations, masks)
+    def __init__(self, function: Callable[..., Array]) -> None:
+        self.act = function
 
 
 class PlayedGame(NamedTuple):

@@ -20,10 +20,17 @@ class Step(NamedTuple):
 
 
 class Episodes:
-    """A batch in which a finished game is dealt again in the same step."""
+    """A batch in which a finished game is dealt again in the same step.
 
-    def __init__(self, batch: Batch, max_steps: int | None = None) -> None:
-        self.batch, self.max_steps = batch, max_steps
+    Args:
+        masking: If false, `masks` allows every action.
+        illegal_penalty: Taken off the reward of each illegal action, but not off the returns that are reported.
+    """
+
+    def __init__(
+        self, batch: Batch, max_steps: int | None = None, masking: bool = True, illegal_penalty: float = 0
+    ) -> None:
+        self.batch, self.max_steps, self.masking, self.illegal_penalty = batch, max_steps, masking, illegal_penalty
         self.steps = self.finished = 0  # steps taken and games finished, in all the rows together
         self.total_return = 0.0  # of those games
         self.observations: Array = np.zeros(0, np.float32)
@@ -44,7 +51,8 @@ class Episodes:
     def masks(self) -> Array:
         """The legal actions, as booleans."""
         self.batch.require_started()
-        return self.batch.action_masks(self.info)
+        masks = self.batch.action_masks(self.info)
+        return masks if self.masking else np.ones_like(masks)
 
     def step(self, actions: Any) -> Step:
         frame = self.batch.step(actions)
@@ -52,6 +60,8 @@ class Episodes:
         self.steps += self.batch.num_envs
         self._returns += frame.reward
         self._lengths += 1
+        if self.illegal_penalty:
+            frame.reward[frame.info["illegal"]] -= self.illegal_penalty
         if self.max_steps:
             frame.truncated[self._lengths >= self.max_steps] = True
         rows = np.flatnonzero(frame.terminated | frame.truncated)

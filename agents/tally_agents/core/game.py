@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from tally_agents.core.agents import Entrant
-from tally_agents.core.config import Config, PolicySettings
+from tally_agents.core.config import Config, PolicySettings, SelfPlaySettings
+from tally_agents.core.imports import REFERENCE, imported, require_arguments
 from tally_agents.core.schema import Model, validated
 from tally_agents.core.table import Table
 from tally_agents.errors import TallyError, suggest
@@ -18,13 +20,13 @@ from tally_env.core.types import Agent, Array
 if TYPE_CHECKING:
     from tally_agents.networks.network import Network
 
-OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
-
 
 @dataclass(frozen=True)
 class PolicyKind:
     network: str  # `module:Class`, so that torch is imported only when a network is built
     needs: Mapping[str, Any] = field(default_factory=dict)  # options that the game must have
+    needs_masks: bool = False  # it can only score legal actions
+    builds_on: PolicySettings | None = None  # another policy that `init` may be, whose weights it takes over
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Source:
     build: Callable[["Game", int], Agent]  # from the game to play, and a seed
     made_for: "Game | None" = None  # the game and options that it was trained on or solved for
     run: Path | None = None  # its run folder
+    is_policy: bool = False  # whether it has a distribution over actions, which can be sampled
 
 
 class Game(Model):
@@ -76,11 +79,6 @@ class Game(Model):
     def optimum(self) -> float | None:
         """The mean score of perfect play, if it is known."""
         return None
-
-    @property
-    def merit(self) -> str:
-        """What training's evaluations measure."""
-        return "Mean score" if self.seats == 1 else f"Margin over {self.yardstick}"
 
     @property
     def options(self) -> dict[str, Any]:
@@ -129,32 +127,60 @@ class Game(Model):
 
     def checked_config(self, config: Config) -> Config:
         """The config with the game's options filled in, if it suits the game."""
-        kind = config.policy.kind
+        self._check_policy(config.policy, config.masking)
+        if config.evaluation.against and self.seats == 1:
+            raise TallyError(f"evaluation.against needs opponents, and {self.title} has one player")
+        if config.self_play:
+            self.check_self_play(config.self_play)
+        return config.model_copy(update={"env": self.model_dump()})
+
+    def _check_policy(self, policy: PolicySettings, masking: bool) -> None:
+        kind = policy.kind
+        if REFERENCE.fullmatch(kind):
+            if policy != PolicySettings(kind=kind, args=policy.args):
+                raise TallyError(f"policy.layers and policy.activation do not reach {kind}: use policy.args")
+            return
         if kind not in self.policies:
-            raise TallyError(f"policy.kind: {kind!r} is not a choice for {self.name}; {suggest(kind, self.policies)}")
+            choices = suggest(kind, [*self.policies, "module:Class"])
+            raise TallyError(f"policy.kind: {kind!r} is not a choice for {self.name}; {choices}")
+        if policy.args:
+            raise TallyError(f"policy.args are for a network of your own, and policy.kind is {kind!r}")
+        if self.policies[kind].needs_masks and not masking:
+            raise TallyError(f"policy.kind {kind!r} scores legal actions alone, so it needs masking; 'mlp' does not")
         for option, value in self.policies[kind].needs.items():
             if getattr(self, option) != value:
                 raise TallyError(f"policy.kind {kind!r} needs env.{option} {value!r}; 'mlp' suits any game")
-        if config.self_play:
-            if self.seats == 1:
-                raise TallyError(f"self_play needs opponents, and {self.title} has one player")
-            for size in config.self_play.table_sizes:
-                self.with_seats(size)
-            choices = [*OWN_PLAYERS, *self.heuristics]
-            for name in config.self_play.opponents.keys() - choices:
-                raise TallyError(f"self_play.opponents: {name!r} is not a choice; {suggest(name, choices)}")
-        return config.model_copy(update={"env": self.model_dump()})
+
+    def check_self_play(self, settings: SelfPlaySettings) -> None:
+        raise TallyError(f"self_play needs opponents, and {self.title} has no self-play")
 
     def network(self, policy: PolicySettings) -> "Network":
-        batch, network = self.engine(1), resolve_name(self.policies[policy.kind].network)
-        return network(batch.observation_space, batch.action_space, policy.layers, policy.activation)
+        """This imports a user's own network, so a stored config needs permission first."""
+        batch = self.engine(1)
+        spaces = (batch.observation_space, batch.action_space)
+        if policy.kind in self.policies:
+            return resolve_name(self.policies[policy.kind].network)(*spaces, policy.layers, policy.activation)
+        from tally_agents.networks.custom import CustomNetwork
+
+        self.require_discrete(f"policy.kind {policy.kind}")
+        module = imported(policy.kind)
+        require_arguments(policy.kind, module, "observation_size", "num_actions", **policy.args)
+        return CustomNetwork(*spaces, policy.kind, partial(module, **policy.args))
+
+    def require_discrete(self, purpose: str) -> None:
+        if self.engine(1).action_space.shape:
+            raise TallyError(f"{purpose} needs actions that are single numbers: choose another env.action_mode")
+
+    def diagnostics(self) -> Mapping[str, Callable[[Entrant], float]]:
+        """More figures for each evaluation during training, by their columns in the log."""
+        return {}
 
     def training_engine(self, num_envs: int) -> Batch:
         """A batch in which the caller plays one seat."""
         return self.engine(num_envs)
 
     def self_play_engine(
-        self, num_envs: int, table_sizes: list[int], opponents: list[tuple[str | Agent, float]], seed: int
+        self, num_envs: int, settings: SelfPlaySettings, opponents: list[tuple[str | Agent, float]], seed: int
     ) -> Batch:
         """The same, against opponents drawn by their shares. A name stands for a heuristic."""
         raise TallyError(f"{self.title} has no self-play")

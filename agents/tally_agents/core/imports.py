@@ -1,5 +1,6 @@
 """Users' own code, named as `module:name`."""
 
+import inspect
 import re
 import sys
 from importlib import import_module
@@ -33,3 +34,11 @@ def imported(reference: str) -> Any:
         names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise TallyError(f"{module_name} has no class or function {name!r}; {suggest(name, names)}")
     return getattr(module, name)
+
+
+def require_arguments(reference: str, function: Any, /, *positional: str, **keywords: Any) -> None:
+    """Refuse a user's class that cannot be called with these arguments."""
+    try:
+        inspect.signature(function).bind(*positional, **keywords)
+    except (TypeError, ValueError) as error:
+        raise TallyError(f"cannot call {reference}({', '.join([*positional, *keywords])}): {error}") from None

@@ -27,6 +27,21 @@ def _whole(value: Any) -> Any:
     return value
 
 
+def typed(value: Any) -> Any:
+    """Settings that have no schema, with text that spells a number or a truth value turned into one."""
+    if isinstance(value, dict):
+        return {key: typed(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [typed(entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"[-+]?\d+(_\d+)*", value):
+        return int(value)
+    if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", value):
+        return float(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
 Version = Annotated[
     Literal[1], BeforeValidator(lambda value: 1 if value in ("1", "1.0") else value)

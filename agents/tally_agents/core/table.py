@@ -29,6 +29,9 @@ class Table(ABC):
     def move(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
         """Play the person's move, then the opponents' until it is the person's turn again."""
 
+    def leave(self, opponents: list[Entrant]) -> None:  # noqa: B027
+        """Tell the opponents that the game has ended, or been given up."""
+
     def preview(self, slots: list[int]) -> View:
         """What some of the person's cards would score."""
         raise TallyError("this game has no previews")

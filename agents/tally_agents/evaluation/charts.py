@@ -1,7 +1,7 @@
 """Charts as SVG. Importing this module loads Matplotlib."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from tally_agents.evaluation.statistics import interquartile_mean
 from tally_env.core.types import Array
 
 WIDTH = 8  # inches
@@ -60,11 +61,17 @@ def histograms(label: str, samples: Mapping[str, Array]) -> str:
 
 
 @matplotlib.rc_context(STYLE)
-def curves(label: str, lines: Mapping[str, Mapping[float, float]], levels: Mapping[str, float]) -> str:
-    """Learning curves, by training steps, with dashed reference levels."""
+def curves(label: str, lines: Mapping[str, Sequence[Mapping[float, float]]], levels: Mapping[str, float]) -> str:
+    """Learning curves, with dashed reference levels. Several seeds give their interquartile mean, and their range."""
     figure = Figure((WIDTH, 3.8), layout="constrained")
-    axes = figure.subplots()
-    handles = [axes.plot(list(line), list(line.values()), marker=".")[0] for line in lines.values()]
+    axes, handles = figure.subplots(), []
+    for seeds in lines.values():
+        steps = sorted({step for curve in seeds for step in curve})
+        values = np.array([np.interp(steps, list(curve), list(curve.values())) for curve in seeds])
+        handles += axes.plot(steps, interquartile_mean(values, axis=0), marker=".")
+        axes.fill_between(
+            steps, values.min(axis=0), values.max(axis=0), color=handles[-1].get_color(), alpha=0.15, lw=0
+        )
     for level, dashes in zip(levels.values(), ("--", ":", "-."), strict=False):
         handles.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1))
     figure.legend(handles, [_short(name) for name in (*lines, *levels)], loc="outside right upper", frameon=False)

@@ -16,36 +16,42 @@ from tally_env.core.types import Array
 
 
 def compare(
-    contenders: list[Contender], opponent: Contender | None, schedule: Schedule, baselines: list[str], progress: bool
+    contenders: list[Contender], opponents: list[Contender], schedule: Schedule, baselines: list[str], progress: bool
 ) -> Evaluation:
-    """At a table with no `opponent`, the contenders play a round robin. `baselines` are the heuristics among them."""
+    """At a table with no `opponents`, the contenders play a round robin. `baselines` are the heuristics among them."""
     game, names = schedule.game, [one.name for one in contenders]
-    round_robin = game.seats > 1 and opponent is None
+    round_robin = game.seats > 1 and not opponents
     matches = len(contenders) * (len(contenders) - 1 if round_robin else 1)
-    require_memory(f"keeping {schedule.deals * game.seats:,} scores", 8 * schedule.deals * (3 * matches + 3))
+    require_memory(
+        f"keeping {schedule.deals * game.seats:,} scores", 8 * schedule.deals * game.seats * (6 * matches + 3)
+    )
     pairs: dict[tuple[str, str], Outcome] = {}
     with progress_bar("Evaluating", schedule.deals * matches, progress) as bar:
         if round_robin:
             pairs = {
-                (a.name, b.name): scoring.against(a.entrant(), b.entrant(), schedule, bar)
+                (a.name, b.name): scoring.against(a.entrant(), [b.entrant()], schedule, bar)
                 for a, b in permutations(contenders, 2)
             }
             outcomes = {name: scoring.pooled([pairs[pair] for pair in pairs if pair[0] == name]) for name in names}
-        elif opponent:
+        elif opponents:
             outcomes = {
-                one.name: scoring.against(one.entrant(), opponent.entrant(), schedule, bar) for one in contenders
+                one.name: scoring.against(one.entrant(), [other.entrant() for other in opponents], schedule, bar)
+                for one in contenders
             }
         else:
             outcomes = {one.name: scoring.alone(one.entrant(), schedule, bar) for one in contenders}
     baseline = max(baselines, key=lambda name: outcomes[name].merit.mean(), default=None)
+    against = ", ".join(other.name for other in opponents)
+    played = pairs or {(name, against): outcome for name, outcome in outcomes.items()}
     return Evaluation(
         rules=game,
         seed=schedule.seed,
         games=schedule.deals * game.seats,
         agents=[_result(name, game, outcomes, baseline, pairs) for name in names],
-        against=opponent.name if opponent else None,
+        against=against or None,
         baseline=baseline,
         scores={name: outcome.scores for name, outcome in outcomes.items()},
+        matches={pair: outcome.by_game for pair, outcome in played.items()},
     )
 
 
@@ -83,6 +89,7 @@ def _result(
         difference=difference[0],
         difference_ci95=difference[1],
         illegal=own.illegal,
+        illegal_rate=own.illegal_rate,
         opponents_illegal=own.opponents_illegal,
         rating=rating[0],
         rating_ci95=rating[1],

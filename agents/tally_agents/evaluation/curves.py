@@ -2,28 +2,29 @@
 
 from typing import NamedTuple
 
-from tally_agents.core.game import Game
 from tally_agents.core.seeds import VALIDATION_SEED
-from tally_agents.evaluation.scoring import validation_score
+from tally_agents.evaluation.yardstick import Yardstick
+
+Curve = dict[float, float]  # evaluations, by training steps
 
 
 class Curves(NamedTuple):
-    """The evaluations of some runs in one setting."""
+    label: str
+    lines: dict[str, list[Curve]]  # by name, a curve for each seed
+    levels: dict[str, float]
 
-    game: Game
-    games: int  # in each evaluation
-    lines: dict[str, dict[float, float]]  # by name, then by training steps
-
-    def levels(self) -> dict[str, float]:
-        """The two best fast heuristics on the same deals, and the optimum if it is known."""
-        means = {
-            name: validation_score(self.game.heuristics[name](seed=0), self.game, self.games, VALIDATION_SEED).mean
-            for name in self.game.fast_heuristics()
-        }
-        best = dict(sorted(means.items(), key=lambda item: -item[1])[:2])
-        return best | ({"optimum": self.game.optimum} if self.game.optimum else {})
-
-    def chart(self, note: str = "") -> str:
+    def chart(self) -> str:
         from tally_agents.evaluation import charts
 
-        return charts.curves(self.game.merit + note, self.lines, self.levels())
+        return charts.curves(self.label, self.lines, self.levels)
+
+
+def levels(yardstick: Yardstick, games: int) -> dict[str, float]:
+    """The two best fast heuristics on the deals of training's evaluations, and the optimum if it is known."""
+    game = yardstick.game
+    means = {
+        name: yardstick.measure(game.heuristics[name](seed=0), games, VALIDATION_SEED).mean
+        for name in game.fast_heuristics()
+    }
+    best = dict(sorted(means.items(), key=lambda item: -item[1])[:2])
+    return best | ({"optimum": game.optimum} if game.optimum else {})

@@ -1,8 +1,10 @@
 """Results as typed objects, and as text."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+from html import escape
+from typing import Any, NamedTuple
 
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
@@ -37,11 +39,51 @@ def interval_note(deals: int) -> str:
     return "± is a 95% interval." + too_few
 
 
-def text_table(title: str, cells: list[list[str]], caption: str = "") -> Table:
-    """A Rich table in which no text is read as markup, and only the first column is ever folded."""
-    table = Table(title=Text(title), caption=Text(caption), min_width=len(title))
-    for i, heading in enumerate(cells[0]):
-        table.add_column(Text(heading), justify="right" if i else "left", overflow="fold", no_wrap=i > 0)
-    for row in cells[1:]:
-        table.add_row(*(Text("".join(c if c.isprintable() or c == "\n" else "?" for c in cell)) for cell in row))
-    return table
+class Sheet(NamedTuple):
+    """A table as text."""
+
+    title: str
+    cells: list[list[str]]  # headings first
+    note: str = ""
+
+    def __rich__(self) -> Table:
+        """No text is read as markup, and only the first column is ever folded."""
+        table = Table(title=Text(self.title), caption=Text(self.note), min_width=len(self.title))
+        for i, heading in enumerate(self.cells[0]):
+            table.add_column(Text(heading), justify="right" if i else "left", overflow="fold", no_wrap=i > 0)
+        for row in self.cells[1:]:
+            table.add_row(*(Text("".join(c if c.isprintable() or c == "\n" else "?" for c in cell)) for cell in row))
+        return table
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self.cells, strict=True)]
+        lines = ("  ".join(map(str.rjust, row, widths)) for row in self.cells)
+        return "\n".join([self.title, *lines, self.note]).strip("\n")
+
+    def html(self) -> str:
+        """The table alone, without its title and note."""
+        headings = "".join(f"<th>{escape(cell)}</th>" for cell in self.cells[0])
+        rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in self.cells[1:])
+        return "<table>" + "".join(f"<tr>{row}</tr>" for row in (headings, *rows)) + "</table>"
+
+
+class Tabular:
+    """A result that shows as tables: printed, at the prompt, in a notebook and from a command."""
+
+    def sheets(self) -> list[Sheet]:
+        raise NotImplementedError
+
+    def __rich__(self) -> Group:
+        return Group(*(sheet.__rich__() for sheet in self.sheets()))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(str, self.sheets()))
+
+    def _repr_html_(self) -> str:
+        parts = (f"<b>{escape(one.title)}</b>{one.html()}<p>{escape(one.note)}</p>" for one in self.sheets())
+        return "".join(parts)
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")) else cell

@@ -9,6 +9,7 @@ import numpy as np
 from tally_agents.core.agents import Entrant, PlayedGame
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError
+from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 
 CHUNK = 2048  # games in play at once
@@ -60,12 +61,15 @@ class Schedule:
         scores, illegal = np.zeros((2, len(deals), self.seats))
         live, actions = np.arange(len(deals)), np.zeros(len(deals), np.int64)
         histories: list[list[int]] = [[] for _ in deals[:RECORDED] if self.recorded is not None and span.start == 0]
+        ids, playing = new_ids(len(deals), self.seats), seatings[seating]  # both by row and seat
         while len(live):  # the rules end a game of illegal moves too, so this stops whatever the agents do
-            masks, seats = info["action_mask"], info["seat"][live] if self.seats > 1 else 0
-            movers = seatings[seating[live], seats]
+            masks, seats = info["action_mask"], info["seat"][live] if self.seats > 1 else np.zeros_like(live)
+            movers = playing[live, seats]
             for index, entrant in enumerate(entrants):
                 if len(rows := live[movers == index]):
-                    actions[rows] = entrant.ask(observations.take(rows, axis=0), masks.take(rows, axis=0))
+                    own_ids = ids[rows, seats[movers == index]]
+                    seen = batch.observations_for(entrant.agent, observations, rows)
+                    actions[rows] = entrant.ask(seen, masks.take(rows, axis=0), own_ids)
             for row in live[live < len(histories)]:
                 histories[row].append(int(actions[row]))
             if watcher:
@@ -78,7 +82,10 @@ class Schedule:
                     first = info["illegal"][live].argmax()
                     name, row = entrants[movers[first]].name, live[first]
                     raise TallyError(f"agent {name} played the illegal action {actions[row]} in deal {deals[row]}")
-            live = np.flatnonzero(~(terminated | truncated))
+            over = (terminated | truncated)[live]
+            ended, live = live[over], live[~over]
+            for index, entrant in enumerate(entrants if len(ended) else ()):
+                entrant.forget(ids[ended][playing[ended] == index])
         for row, history in enumerate(histories):
             if self.recorded is not None:
                 names, result = [entrants[i].name for i in seatings[seating[row]]], scores[row].astype(int).tolist()

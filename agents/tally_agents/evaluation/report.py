@@ -4,6 +4,8 @@ from html import escape
 
 from tally_agents.evaluation import charts
 from tally_agents.evaluation.curves import Curves
+from tally_agents.evaluation.figures import Sheet
+from tally_agents.evaluation.ranking import Ranking
 from tally_agents.evaluation.results import Evaluation
 
 STYLE = """
@@ -23,23 +25,27 @@ def html_report(result: Evaluation, curves: list[Curves]) -> str:
         low, high = interval or (merit, merit)
         rows[agent.name] = (merit, low, high)
     mark = ("optimum", result.optimum) if result.optimum else None if solitaire else ("even", 0.0)
-    sections = [("Results", _table(result.cells()) + f"<p>{escape(result.note)} Every agent met the same deals.</p>")]
+    sections = [
+        ("Results", Sheet("", result.cells()).html() + f"<p>{escape(result.note)} Every agent met the same deals.</p>")
+    ]
     if result.is_round_robin:
-        sections.append(("Margin against a table of", _table(result.pairs())))
+        sections.append(("Margin against a table of", Sheet("", result.pairs()).html()))
     sections.append(("Intervals", charts.intervals("Mean score" if solitaire else "Margin a game", rows, mark)))
     label = "Score in a game" if solitaire else "Mean score over the seatings of a deal"
     sections.append(("Score distributions", charts.histograms(label, result.scores)))
     sections += [("Learning curves", group.chart()) for group in curves]
+    return _page(result.title, sections)
+
+
+def html_ranking(ranking: Ranking, curves: list[Curves]) -> str:
+    (sheet,) = ranking.sheets()
+    sections = [("Results", f"{sheet.html()}<p>{escape(sheet.note)}</p>")]
+    return _page(sheet.title, sections + [("Learning curves", group.chart()) for group in curves])
+
+
+def _page(title: str, sections: list[tuple[str, str]]) -> str:
     body = "".join(f"<h2>{heading}</h2><div>{content}</div>\n" for heading, content in sections)
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">\n'
-        f"<title>{escape(result.title)}</title><style>{STYLE}</style>\n<h1>{escape(result.title)}</h1>\n{body}</html>\n"
+        f"<title>{escape(title)}</title><style>{STYLE}</style>\n<h1>{escape(title)}</h1>\n{body}</html>\n"
     )
-
-
-def _table(cells: list[list[str]]) -> str:
-    rows = (
-        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-        for tag, row in zip(["th"] + ["td"] * len(cells), cells, strict=False)
-    )
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"

@@ -6,10 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group
+import numpy as np
 
 from tally_agents.core.game import Game
-from tally_agents.evaluation.figures import Figures, Interval, interval_note, plus_minus, rate_range, text_table
+from tally_agents.evaluation.figures import (
+    Figures,
+    Interval,
+    Sheet,
+    Tabular,
+    as_text,
+    interval_note,
+    plus_minus,
+    rate_range,
+)
 from tally_env.core.types import Array
 
 
@@ -34,6 +43,7 @@ class AgentResult(Figures):
     difference: float | None  # from the baseline, paired by deal
     difference_ci95: Interval
     illegal: int
+    illegal_rate: float  # the share of games with an illegal action
     opponents_illegal: int | None  # at a table: in all the other seats together
     rating: float | None  # in a round robin
     rating_ci95: Interval
@@ -49,8 +59,8 @@ class AgentResult(Figures):
         return found
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Tabular):
     """What `evaluate` returns. `agents` has the figures of each agent, as in `tally evaluate --json`."""
 
     rules: Game
@@ -61,6 +71,7 @@ class Evaluation:
     baseline: str | None = None  # the best heuristic, from which `difference` is measured
     scores: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent, one for each deal
     runs: dict[str, Path] = field(default_factory=dict, repr=False)  # the agents that are run folders
+    matches: dict[tuple[str, str], dict[str, Array]] = field(default_factory=dict, repr=False)  # see `every_game`
 
     @property
     def game(self) -> str:
@@ -91,13 +102,37 @@ class Evaluation:
                 if key.endswith("ci95"):
                     row[f"{key}_low"], row[f"{key}_high"] = value or (None, None)
                 elif key != "versus":
-                    row[key] = _as_text(value) if isinstance(value, str) else value
+                    row[key] = as_text(value) if isinstance(value, str) else value
             rows.append(row)
         text = io.StringIO()
-        columns = sorted(rows[0], key=lambda key: key == "opponents_illegal")  # a newer column moves no older one
+        columns = sorted(
+            rows[0], key=lambda key: key in ("illegal_rate", "opponents_illegal")
+        )  # a newer column moves no older one
         writer = csv.DictWriter(text, columns)
         writer.writeheader()
         writer.writerows(rows)
+        return text.getvalue()
+
+    def every_game(self) -> dict[str, Array]:
+        """Columns with an entry for each game, as `pandas.DataFrame` takes them.
+
+        They are `agent`, `deal` and `score`, and at a table also `against`, `seat`, `margin` and `win`.
+        """
+        parts = []
+        for (name, against), figures in self.matches.items():
+            deals, seats = np.indices(figures["score"].shape)
+            labels = {"agent": np.full(deals.shape, name, object), "deal": deals}
+            if self.rules.seats > 1:
+                labels |= {"against": np.full(deals.shape, against, object), "seat": seats}
+            parts.append(labels | figures)
+        return {key: np.concatenate([np.ravel(part[key]) for part in parts]) for key in parts[0]}
+
+    def every_game_csv(self) -> str:
+        columns, text = self.every_game(), io.StringIO()
+        cells = (map(as_text, column) if column.dtype == object else column.tolist() for column in columns.values())
+        writer = csv.writer(text)
+        writer.writerow(columns)
+        writer.writerows(zip(*cells, strict=True))
         return text.getvalue()
 
     @property
@@ -130,6 +165,8 @@ class Evaluation:
         if self.optimum:
             cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"
         cells["Illegal"] = f"{agent.illegal:,}"
+        if any(other.illegal for other in self.agents):
+            cells["Games with illegal"] = f"{agent.illegal_rate:.1%}"
         if any(other.opponents_illegal for other in self.agents):
             cells["Opponents' illegal"] = f"{agent.opponents_illegal:,}"
         return cells
@@ -143,18 +180,6 @@ class Evaluation:
             table.append([agent.name, *(margins.get(name, "") for name in names)])
         return table
 
-    def __rich__(self) -> Group:
-        tables = [text_table(self.title, self.cells(), self.note)]
-        if self.is_round_robin:
-            tables.append(text_table("Margin against a table of", self.pairs()))
-        return Group(*tables)
-
-    def __str__(self) -> str:
-        cells = self.cells()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        return "\n".join([self.title, *("  ".join(map(str.rjust, row, widths)) for row in cells), self.note])
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")) else cell
+    def sheets(self) -> list[Sheet]:
+        versus = [Sheet("Margin against a table of", self.pairs())] if self.is_round_robin else []
+        return [Sheet(self.title, self.cells(), self.note), *versus]

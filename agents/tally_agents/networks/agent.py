@@ -1,5 +1,7 @@
 """A network as an agent."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,26 @@ from tally_env.core.types import Array
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
 
 
-class PolicyAgent:
-    """Plays the likeliest legal action."""
+@contextmanager
+def drawing_from(rng: np.random.Generator | None) -> Iterator[None]:
+    """Seed torch's generator for the block alone, if there is one to seed it from."""
+    with torch.random.fork_rng(devices=[], enabled=rng is not None):
+        if rng is not None:
+            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        yield
 
-    def __init__(self, network: Network) -> None:
-        self.network = network
+
+class PolicyAgent:
+    """Plays the likeliest legal action.
+
+    Args:
+        masking: If false, it ignores the masks, as a policy trained without them did.
+        sampling_seed: If given, it draws its actions from the policy instead.
+    """
+
+    def __init__(self, network: Network, masking: bool = True, sampling_seed: int | None = None) -> None:
+        self.network, self.masking = network, masking
+        self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(network.observation_space, network.action_space)
 
     @batched
@@ -27,7 +44,12 @@ class PolicyAgent:
         actions = np.zeros((len(masks), *(self.network.action_space.shape or ())), np.int64)
         for start in range(0, len(live), CHUNK):
             rows = live[start : start + CHUNK]
-            actions[rows] = self._distribution(observations[rows], masks[rows]).mode().cpu().numpy()
+            distribution = self._distribution(observations[rows], masks[rows])
+            if self.rng is None:
+                actions[rows] = distribution.mode().cpu().numpy()
+            else:
+                with drawing_from(self.rng):
+                    actions[rows] = distribution.sample().cpu().numpy()
         return actions
 
     @batched
@@ -38,5 +60,6 @@ class PolicyAgent:
         return distribution.legal.dense(distribution.probs, 0).cpu().numpy()
 
     def _distribution(self, observations: Array, masks: Array) -> Any:
-        tensor = torch.as_tensor(observations, dtype=torch.float32, device=self.network.device)
-        return self.network.distribution(tensor, masks)
+        if self.network.training:  # dropout and batch normalisation are for updates alone
+            self.network.eval()
+        return self.network.distribution(self.network.read(observations, masks | (not self.masking)))

@@ -18,7 +18,7 @@ class Distribution(Protocol):
     """What training and playing ask of a policy's distribution, ours or sb3-contrib's."""
 
     def log_prob(self, actions: Tensor) -> Tensor: ...
-    def entropy(self) -> Tensor | None: ...
+    def entropy(self) -> Any: ...
     def sample(self) -> Tensor: ...
     def mode(self) -> Tensor: ...
 
@@ -26,18 +26,30 @@ class Distribution(Protocol):
 class Legal:
     """The legal (row, action) pairs of a batch of masks, in row order."""
 
-    def __init__(self, masks: Any, device: torch.device) -> None:
+    def __init__(self, counts: Tensor, actions: Tensor, width: int) -> None:
+        """From the number of legal actions in each row, and all of them in order."""
+        self.size, self.width, self.actions = len(counts), width, actions
+        self.edges = torch.nn.functional.pad(counts.cumsum(0), (1, 0))  # where each row's pairs start
+        self.rows = torch.repeat_interleave(counts, output_size=len(actions))
+        self.flat = self.rows * width + actions
+
+    @classmethod
+    def of(cls, masks: Any, device: torch.device) -> "Legal":
         masks = np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks).astype(bool, copy=False)
-        self.size, self.width = masks.shape
-        flat = np.flatnonzero(masks)
-        edges = np.searchsorted(flat, np.arange(self.size + 1) * self.width)
-        counts = np.diff(edges)
+        (size, width), flat = masks.shape, np.flatnonzero(masks)
+        counts = np.diff(np.searchsorted(flat, np.arange(size + 1) * width))
         if not counts.all():
             raise TallyError(f"row {counts.argmin()} of the masks has no legal action")
-        rows = np.repeat(np.arange(self.size), counts)
-        self.flat, self.rows, self.actions, self.edges = (
-            torch.as_tensor(array, device=device) for array in (flat, rows, flat - rows * self.width, edges)
-        )
+        return cls(torch.as_tensor(counts, device=device), torch.as_tensor(flat % width, device=device), width)
+
+    @property
+    def masks(self) -> Tensor:
+        return self.dense(torch.ones_like(self.actions, dtype=torch.bool), False)
+
+    def place_of(self, actions: Tensor) -> Tensor:
+        """The index of each row's action among the pairs. It must be legal."""
+        wanted = torch.arange(self.size, device=actions.device) * self.width + actions
+        return torch.searchsorted(self.flat, wanted).clamp(max=len(self.flat) - 1)
 
     def total(self, values: Tensor) -> Tensor:
         """Each row's sum of one value a pair."""
@@ -69,11 +81,9 @@ class LegalCategorical:
         return self.weights / self.legal.spread(self.totals)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        legal = self.legal
-        wanted = torch.arange(legal.size, device=actions.device) * legal.width + actions
-        found = torch.searchsorted(legal.flat, wanted).clamp(max=len(legal.flat) - 1)
+        found = self.legal.place_of(actions)
         log_probs = self.shifted.gather(0, found) - self.totals.log()
-        return torch.where(legal.flat[found] == wanted, log_probs, -1e8)
+        return torch.where(self.legal.actions[found] == actions, log_probs, -1e8)
 
     def entropy(self) -> Tensor:
         return self.totals.log() - self.legal.total(self.weights * self.shifted) / self.totals

@@ -1,12 +1,12 @@
 """Stable-Baselines3's MLP policy, weight for weight. It suits any game."""
 
 import math
-from typing import Any
 
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from tally_agents.networks.distribution import Distribution, Legal
+from tally_agents.networks.distribution import Distribution
+from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.network import Network, initialise
 
 
@@ -21,21 +21,21 @@ class MLP(Network):
         for module, gain in ((self.mlp_extractor, math.sqrt(2)), (self.action_net, 0.01), (self.value_net, 1)):
             initialise(module, gain)
 
-    def all_logits(self, observations: Tensor) -> Tensor:
-        return self.action_net(self.mlp_extractor["policy_net"](observations))
+    def all_logits(self, inputs: Inputs) -> Tensor:
+        return self.action_net(self.mlp_extractor["policy_net"](*inputs.by_row))
 
-    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
-        return self.all_logits(observations).flatten().gather(0, legal.flat)
+    def logits(self, inputs: Inputs) -> Tensor:
+        return self.all_logits(inputs).flatten().gather(0, inputs.legal.flat)
 
-    def values(self, observations: Tensor) -> Tensor:
-        return self.value_net(self.mlp_extractor["value_net"](observations))
+    def values(self, inputs: Inputs) -> Tensor:
+        return self.value_net(self.mlp_extractor["value_net"](*inputs.by_row)).squeeze(1)
 
-    def distribution(self, observations: Tensor, masks: Any) -> Distribution:
+    def distribution(self, inputs: Inputs) -> Distribution:
         if not self.picks_subsets:
-            return super().distribution(observations, masks)
+            return super().distribution(inputs)
         from sb3_contrib.common.maskable.distributions import make_masked_proba_distribution
 
         bits = make_masked_proba_distribution(self.action_space)
-        bits.proba_distribution(self.all_logits(observations))
-        bits.apply_masking(masks)
+        bits.proba_distribution(self.all_logits(inputs))
+        bits.apply_masking(inputs.legal.masks)
         return bits

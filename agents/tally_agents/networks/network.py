@@ -11,15 +11,18 @@ from torch import Tensor, nn
 
 from tally_agents.errors import TallyError, first_line
 from tally_agents.networks.distribution import Distribution, Legal, LegalCategorical
+from tally_agents.networks.inputs import Inputs
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
 Weights = dict[str, np.ndarray[Any, Any]]
 
 
 class Network(nn.Module):
-    """A subclass makes its layers in `build`, and computes `logits` and `values`."""
+    """A subclass makes its layers in `build`, and computes `logits` and `values` from what `inputs` works out."""
 
-    def __init__(self, observation_space: Space[Any], action_space: Space[Any], layers: list[int], activation: str):
+    def __init__(
+        self, observation_space: Space[Any], action_space: Space[Any], layers: list[int], activation: str
+    ) -> None:
         super().__init__()
         self.observation_space, self.action_space = observation_space, action_space
         self.layers, self.activation = layers, ACTIVATIONS[activation]
@@ -28,21 +31,43 @@ class Network(nn.Module):
     def build(self) -> None:
         raise NotImplementedError
 
-    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
+    def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
+        """All that depends on no weight that is trained."""
+        return Inputs(legal, (observations,))
+
+    def logits(self, inputs: Inputs) -> Tensor:
         """One logit for each legal pair of a row and an action."""
         raise NotImplementedError
 
-    def values(self, observations: Tensor) -> Tensor:
-        """Shape (n, 1)."""
+    def values(self, inputs: Inputs) -> Tensor:
+        """Shape (n,)."""
         raise NotImplementedError
 
-    def distribution(self, observations: Tensor, masks: Any) -> Distribution:
-        legal = Legal(masks, observations.device)
-        return LegalCategorical(self.logits(observations, legal), legal)
+    def read(self, observations: Any, masks: Any) -> Inputs:
+        """`inputs`, from arrays or tensors."""
+        device = self.device
+        return self.inputs(torch.as_tensor(observations, dtype=torch.float32, device=device), Legal.of(masks, device))
 
-    def assess(self, observations: Tensor, masks: Any) -> tuple[Distribution, Tensor]:
+    def distribution(self, inputs: Inputs) -> Distribution:
+        return LegalCategorical(self.logits(inputs), inputs.legal)
+
+    def assess(self, inputs: Inputs) -> tuple[Distribution, Tensor]:
         """The distribution and the values. A network whose two heads share work overrides this."""
-        return self.distribution(observations, masks), self.values(observations)
+        return self.distribution(inputs), self.values(inputs)
+
+    def forward(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        """Logits, shape (n, actions), with -inf where the mask is 0, and values, shape (n,)."""
+        inputs = self.read(observations, masks)
+        return inputs.legal.dense(self.logits(inputs), -torch.inf), self.values(inputs)
+
+    def q_values(self, observations: Any, masks: Any, actions: Tensor) -> Tensor:
+        """For Q-learning: the value of one action a row. The best action is the one with the largest logit."""
+        inputs = self.read(observations, masks)
+        return self.logits(inputs)[inputs.legal.place_of(actions)]
+
+    def start_from(self, weights: Weights, source: object) -> None:
+        """Take over the weights of the policy kind that this one builds on."""
+        raise NotImplementedError
 
     @property
     def device(self) -> torch.device:
@@ -69,7 +94,8 @@ class Network(nn.Module):
         try:
             self.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
         except (RuntimeError, TypeError) as error:
-            raise TallyError(f"{source} is damaged: its weights do not fit the network it describes") from error
+            detail = str(error).splitlines()[-1].strip()[:200]
+            raise TallyError(f"the weights in {source} do not fit the network: {detail}") from error
 
 
 def initialise(module: nn.Module, gain: float) -> None:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
@@ -11,30 +11,75 @@ import numpy as np
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError
 from tally_agents.inputs import Sizes, batched
+from tally_agents.networks.agent import drawing_from
+from tally_env.core.checks import whole_numbers
 from tally_env.core.types import Agent, Array
 
 
-class StockAgent:
-    """Plays as the model was trained: with masks only if it is a maskable one, and through its `VecNormalize`."""
-
-    def __init__(self, policy: Any, normalizer: Any = None) -> None:
-        self.policy, self.normalizer = policy, normalizer
-        self.sizes = Sizes.of(policy.observation_space, policy.action_space)
-        self.takes_masks = "action_masks" in inspect.signature(policy.predict).parameters
+class StockModel(NamedTuple):
+    policy: Any
+    normalizer: Any  # its `VecNormalize`, or None
+    trained_on: Game
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A user's network may be a class that no module holds, which only cloudpickle can carry."""
-        return _unpickled, (cloudpickle.dumps((self.policy, self.normalizer)),)
+        return _unpickled, (cloudpickle.dumps(tuple(self)),)
 
+    def agent(self, game: Game, sampling_seed: int | None) -> Agent:
+        kind: Any = RecurrentAgent if hasattr(self.policy, "lstm_actor") else StockAgent
+        return self.trained_on.adapted(kind(self, sampling_seed), game)
+
+
+def _unpickled(content: bytes) -> StockModel:
+    return StockModel(*cloudpickle.loads(content))
+
+
+class _Predictor:
+    """Plays as the model was trained: with masks only if it is a maskable one, and through its `VecNormalize`."""
+
+    def __init__(self, model: StockModel, sampling_seed: int | None) -> None:
+        if sampling_seed is not None and not hasattr(model.policy, "get_distribution"):
+            raise TallyError(
+                f"--sample needs a policy with a distribution, and a {type(model.policy).__name__} has none"
+            )
+        self.model, self.rng = model, None if sampling_seed is None else np.random.default_rng(sampling_seed)
+        self.sizes = Sizes.of(model.policy.observation_space, model.policy.action_space)
+        self.takes_masks = "action_masks" in inspect.signature(model.policy.predict).parameters
+
+    def _predict(self, observations: Array, masks: Array, state: Any = None) -> tuple[Array, Any]:
+        policy, normalizer, _ = self.model
+        seen = normalizer.normalize_obs(observations) if normalizer else observations
+        masking = {"action_masks": masks.astype(bool)} if self.takes_masks else {}
+        with drawing_from(self.rng):
+            return policy.predict(seen.astype(np.float32), state, deterministic=self.rng is None, **masking)
+
+
+class StockAgent(_Predictor):
     @batched
     def act(self, observations: Array, masks: Array) -> Array:
-        seen = self.normalizer.normalize_obs(observations) if self.normalizer else observations
-        masking = {"action_masks": masks.astype(bool)} if self.takes_masks else {}
-        return self.policy.predict(seen.astype(np.float32), deterministic=True, **masking)[0]
+        return self._predict(observations, masks)[0]
 
 
-def _unpickled(content: bytes) -> StockAgent:
-    return StockAgent(*cloudpickle.loads(content))
+class RecurrentAgent(_Predictor):
+    """Keeps the LSTM's state for each id."""
+
+    def __init__(self, model: StockModel, sampling_seed: int | None) -> None:
+        super().__init__(model, sampling_seed)
+        layers, _, width = model.policy.lstm_hidden_state_shape
+        self.blank = np.zeros((2, layers, width), np.float32)  # the hidden state and the cell state
+        self.states: dict[int, Array] = {}
+
+    @batched
+    def act(self, observations: Array, masks: Array, ids: Array) -> Array:
+        keys = whole_numbers("ids", np.atleast_1d(ids), 2**63, (len(masks),)).tolist()
+        before = np.stack([self.states.get(key, self.blank) for key in keys], axis=2)
+        actions, after = self._predict(observations, masks, tuple(before))
+        self.states.update(zip(keys, np.moveaxis(np.array(after), 2, 0), strict=True))
+        return actions
+
+    def forget(self, ids: Array) -> None:
+        for key in np.atleast_1d(ids).tolist():
+            self.states.pop(key, None)
 
 
 def trained_on(name: object, shape: tuple[int, ...] | None, actions: int | None, game: Game) -> Game:
@@ -69,13 +114,7 @@ def were_normalised(observations: Array | None, game: Game) -> bool:
     return observations is not None and bool((observations.reshape(-1, *space.shape) < space.low).any())
 
 
-def stock_agent(name: object, policy: Any, normalizer: Any, own: Game, game: Game) -> Agent:
-    if hasattr(policy, "lstm_actor"):
-        raise TallyError(f"{name} is a recurrent model, and agents cannot keep a memory between moves")
-    return own.adapted(StockAgent(policy, normalizer), game)
-
-
-def live_agent(name: str, model: Any, game: Game) -> Agent:
+def live_model(name: str, model: Any, game: Game) -> StockModel:
     """A model that is in memory, or its policy."""
     space = model.observation_space
     own = trained_on(name, space.shape, getattr(model.action_space, "n", None), game)
@@ -84,4 +123,4 @@ def live_agent(name: str, model: Any, game: Game) -> Agent:
     seen = None if getattr(model, "_last_original_obs", None) is None else model._last_obs
     if normalizer is None and were_normalised(seen, own):
         warnings.warn(f"{name} was trained under VecNormalize, but has lost it: its results may be wrong", stacklevel=1)
-    return stock_agent(name, getattr(model, "policy", model), normalizer, own, game)
+    return StockModel(getattr(model, "policy", model), normalizer, own)

@@ -18,28 +18,31 @@ import numpy as np
 import torch
 from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from tally_agents.core.game import Game
 from tally_agents.core.imports import look_in_working_folder
 from tally_agents.errors import TallyError, first_line, users_code
-from tally_agents.sb3.models import stock_agent, trained_on, warn_of_other_bounds, were_normalised
+from tally_agents.sb3.models import StockModel, trained_on, warn_of_other_bounds, were_normalised
 from tally_agents.storage.checkpoints import MAX_BYTES
 from tally_agents.storage.files import parse_json
 from tally_env.core.batch import Batch
-from tally_env.core.types import Agent, Array
+from tally_env.core.types import Array
 
 STOCK_POLICIES: dict[str, Any] = {
     MaskableActorCriticPolicy.__module__: MaskableActorCriticPolicy,
+    RecurrentActorCriticPolicy.__module__: RecurrentActorCriticPolicy,
     ActorCriticPolicy.__module__: ActorCriticPolicy,
 }
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "GELU", "SiLU", "Sigmoid", "Mish")
 # The policy_kwargs that do not change what a trained network computes, beyond what is rebuilt here.
 PLAIN_KEYS = {"net_arch", "activation_fn", "ortho_init", "optimizer_class", "optimizer_kwargs"}
+LSTM_KEYS = {"lstm_hidden_size", "n_lstm_layers", "shared_lstm", "enable_critic_lstm"}
 
 
-def load_zip_agent(path: Path, game: Game, allow_pickle: bool) -> Agent:
+def load_zip(path: Path, game: Game, allow_pickle: bool) -> StockModel:
     if not path.is_file():
         raise TallyError(f"{path}: no such file")
     with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
@@ -58,7 +61,7 @@ def load_zip_agent(path: Path, game: Game, allow_pickle: bool) -> Agent:
             raise TallyError(f"{path} is cut off, damaged or not a Stable-Baselines3 model ({reason})") from error
         policy = policy or _unpickled(path, data, weights, allow_pickle)
     normalizer = _normalizer(path, data, policy.observation_space.shape[0], allow_pickle) if normalised else None
-    return stock_agent(path, policy, normalizer, own, game)
+    return StockModel(policy, normalizer, own)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
@@ -113,14 +116,19 @@ def _rebuilt(data: dict[str, Any], weights: dict[str, torch.Tensor], batch: Batc
     kind, arguments = STOCK_POLICIES.get(data["policy_class"].get("__module__")), data["policy_kwargs"]
     named = re.fullmatch(r"<class 'torch\.nn\.modules\.activation\.(\w+)'>", str(arguments.get("activation_fn")))
     activation = "Tanh" if "activation_fn" not in arguments else named and named[1]
-    if kind is None or activation not in ACTIVATIONS or arguments.keys() - PLAIN_KEYS - {":type:", ":serialized:"}:
+    if (
+        kind is None
+        or activation not in ACTIVATIONS
+        or arguments.keys() - PLAIN_KEYS - LSTM_KEYS - {":type:", ":serialized:"}
+    ):
         return None
     layers = {
         head: [len(value) for key, value in weights.items() if re.fullmatch(rf"mlp_extractor\.{net}\.\d+\.bias", key)]
         for head, net in (("pi", "policy_net"), ("vf", "value_net"))
     }
     spaces = (batch.observation_space, batch.action_space)
-    policy = kind(*spaces, lambda _: 0.0, layers, getattr(nn, activation), ortho_init=False)
+    lstm = {key: arguments[key] for key in LSTM_KEYS & arguments.keys()}
+    policy = kind(*spaces, lambda _: 0.0, layers, getattr(nn, activation), ortho_init=False, **lstm)
     policy.load_state_dict(weights)
     return policy
 

@@ -8,7 +8,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -25,7 +25,7 @@ MAX_BYTES = 2**30
 class Header(Model):
     version: Version
     config: Config
-    method: Literal["ppo", "distillation"] = "ppo"  # of a distilled one's config, only game, env, seed and policy apply
+    method: str = "ppo"  # the algorithm, or `distillation`: then only the config's game, env, seed and policy apply
     timesteps: Annotated[int, Field(ge=0)]
     seconds: float  # spent training
     best: float | None  # the best evaluation so far

@@ -12,6 +12,7 @@ from tally_agents.storage.files import require_writable, write_atomically, writi
 # How each kind of output begins, also after a spreadsheet or an editor has saved it again.
 BEGINNINGS = {
     "csv": rb"\W*name\W+mean\W+ci95_low\W",
+    "scores": rb"\W*agent\W+deal\W+(score|against)\W",
     "report": rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games',
     "record": rb'\W*format":\s*"tally-replay"',
 }

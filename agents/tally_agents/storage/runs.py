@@ -21,7 +21,7 @@ from tally_agents.storage.settings import flattened
 
 PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 # What may differ when a run is resumed. A lower learning rate is the cure for a run that diverged.
-CHANGEABLE = re.compile(r"total_timesteps|device|threads|evaluation\.every|\w+\.(final_)?learning_rate")
+CHANGEABLE = re.compile(r"total_timesteps|device|threads|evaluation\.(every|keep)|\w+\.(final_)?learning_rate")
 
 
 class Origin(Model):
@@ -55,6 +55,9 @@ class Run:
     @property
     def config_file(self) -> Path:
         return self.folder / "config.yaml"
+
+    def kept(self, timesteps: int) -> Path:
+        return self.folder / f"step-{timesteps}.safetensors"
 
     def exists(self) -> bool:
         return (self.folder / "run.json").is_file() and self.config_file.is_file()

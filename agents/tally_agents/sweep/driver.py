@@ -2,18 +2,23 @@
 
 from pathlib import Path
 
+from tally_agents.api.loading import Trust
+from tally_agents.api.plans import plan_of
 from tally_agents.errors import TallyError
+from tally_agents.evaluation.ranking import Ranking
 from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import claim_folder, last_folder, only_writer, require_empty
 from tally_agents.sweep.cluster import connected
 from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state
-from tally_agents.sweep.summary import Summary, summarise
+from tally_agents.sweep.summary import summarise
 
 
-def run_sweep(source: str, out: Path | None, address: str | None = None, resume: bool = False) -> tuple[Path, Summary]:
+def run_sweep(source: str, out: Path | None, address: str | None, resume: bool, trust: Trust) -> tuple[Path, Ranking]:
     """Returns the sweep's folder too, which by default is a new one under sweeps/."""
-    settings, base = load_settings(source)
+    settings, base = load_settings(source, trust)
+    plan_of(base, trust)  # whatever it names must be found, and allowed, before Ray starts
+    trust = trust._replace(allow_import=True)  # the trials' own folders name only what the config does
     default_folder = last_folder if resume else claim_folder
     folder = (default_folder("sweeps", Path(source).stem) if out is None else user_path(out)).absolute()
     if (folder / "sweep.json").exists() and not resume:
@@ -29,10 +34,10 @@ def run_sweep(source: str, out: Path | None, address: str | None = None, resume:
         state.save(folder)
         if not state.seeds:
             if settings.space:
-                tuning.run_search(state, folder)
+                tuning.run_search(state, folder, trust)
             state.seeds.extend(_seed_trials(state))
-        tuning.run_seeds(state, folder)
-    return folder, summarise(state, folder)
+        tuning.run_seeds(state, folder, trust)
+    return folder, summarise(state, folder, trust)
 
 
 def _seed_trials(state: State) -> list[Trial]:

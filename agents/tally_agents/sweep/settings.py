@@ -6,6 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from tally_agents.api.configs import load_config
+from tally_agents.api.loading import NO_TRUST, Trust
+from tally_agents.api.plans import with_init
 from tally_agents.core.config import Config, Count, Share
 from tally_agents.core.schema import Model, Version, Whole, validated
 from tally_agents.errors import TallyError
@@ -47,13 +49,17 @@ class Settings(Model):
     gpus_per_trial: Annotated[float, Field(ge=0)] = 0
 
 
-def load_settings(source: str | Path) -> tuple[Settings, Config]:
+def load_settings(source: str | Path, trust: Trust = NO_TRUST) -> tuple[Settings, Config]:
     """A sweep's settings and its base config. Every choice and both ends of every range are checked now."""
     settings = validated(Settings, read_settings(source), source)
     beside = find_settings(source).parent / user_path(settings.base)
     base = load_config(beside if beside.is_file() else settings.base, flattened(settings.set))
+    base, _ = with_init(base, trust)
     for key, dimension in settings.space.items():
-        if key in ("seed", "game", "threads") or key.split(".")[0] in ("env", "evaluation"):
+        if key in ("seed", "game", "threads", "init", "self_play.objective") or key.split(".")[0] in (
+            "env",
+            "evaluation",
+        ):
             raise TallyError(f"{source}: space: {key} must be the same in every trial; put it under set")
         for value in dimension.choices or (dimension.low, dimension.high):
             try:

@@ -1,6 +1,7 @@
 """Run a sweep's trials on Ray Tune: Optuna proposes them and ASHA stops the weak ones early."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -15,10 +16,9 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
 
 import tally_agents
-from tally_agents.api.configs import game_of, load_config
-from tally_agents.core.seeds import HELD_OUT_SEED
+from tally_agents.api.loading import Trust
+from tally_agents.api.runs import held_out_score
 from tally_agents.errors import TallyError, first_line
-from tally_agents.evaluation.scoring import validation_score
 from tally_agents.storage.runs import Run
 from tally_agents.storage.settings import flattened
 from tally_agents.sweep.state import State, Trial
@@ -32,24 +32,27 @@ def _trainable(job: dict[str, Any]) -> None:
     if not (sweep / "sweep.json").exists():
         raise TallyError(f"a worker cannot see {sweep}: --out must be on storage that every node shares")
 
+    if Path(job["working_folder"]).is_dir():  # the config's modules and paths are relative to it
+        os.chdir(job["working_folder"])
+
     def report(row: dict[str, float]) -> None:
         if row["timesteps"] < config["total_timesteps"]:
             tune.report({"progress": row["timesteps"] / config["total_timesteps"], "score": row["eval_mean"]})
 
-    tally_agents.train(config, run.folder, resume=run.exists(), on_evaluation=report)
-    score = max(run.curve().values())
-    if job["games"]:
-        agent = tally_agents.load(run.folder)
-        score = validation_score(agent, game_of(load_config(run.config_file)), job["games"], HELD_OUT_SEED).mean
+    tally_agents.train(config, run.folder, resume=run.exists(), on_evaluation=report, **job["trust"])
+    score = held_out_score(run, job["games"], Trust(**job["trust"])) if job["games"] else max(run.curve().values())
     tune.report({"progress": 1.0, "score": score})
 
 
 class _Queue(Searcher):
     """Hands Tune the unfinished trials, then any that `propose` makes. Each change goes to `sweep.json` at once."""
 
-    def __init__(self, state: State, folder: Path, trials: list[Trial], propose: Callable[[], Trial | None]) -> None:
+    def __init__(
+        self, state: State, folder: Path, trust: Trust, trials: list[Trial], propose: Callable[[], Trial | None]
+    ) -> None:
         super().__init__("score", "max")
         self.state, self.folder, self.trials, self.propose = state, folder, trials, propose
+        self.trust = trust
         self.waiting = [trial for trial in trials if trial.status in ("pending", "failed")]
         self.running: dict[str, Trial] = {}
 
@@ -61,6 +64,8 @@ class _Queue(Searcher):
         return {
             "folder": str(self.folder / "trials" / trial.name),
             "config": self.state.config_to_train(trial).model_dump(),
+            "working_folder": str(Path.cwd()),
+            "trust": self.trust._asdict(),
             "games": self.state.settings.games if self.trials is self.state.seeds else 0,
         }
 
@@ -106,15 +111,14 @@ def _propose(state: State) -> Trial | None:
     return state.search[-1]
 
 
-def run_search(state: State, folder: Path) -> None:
+def run_search(state: State, folder: Path, trust: Trust) -> None:
     stopper = ASHAScheduler("progress", "score", "max", 1, state.settings.grace, reduction_factor=2)
-    _fit(
-        _Queue(state, folder, state.search, lambda: _propose(state)), state.settings.trials - len(state.search), stopper
-    )
+    queue = _Queue(state, folder, trust, state.search, lambda: _propose(state))
+    _fit(queue, state.settings.trials - len(state.search), stopper)
 
 
-def run_seeds(state: State, folder: Path) -> None:
-    _fit(_Queue(state, folder, state.seeds, lambda: None), 0, None)
+def run_seeds(state: State, folder: Path, trust: Trust) -> None:
+    _fit(_Queue(state, folder, trust, state.seeds, lambda: None), 0, None)
 
 
 def _fit(queue: _Queue, new: int, scheduler: ASHAScheduler | None) -> None:

@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
-from tally_agents.core.config import Config
-from tally_agents.core.game import Game
-from tally_agents.core.learner import Learner, Task
 from tally_agents.core.progress import progress_bar
 from tally_agents.errors import users_code
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run, only_writer
+from tally_agents.training.plan import Plan
 from tally_agents.training.trainer import Trainer
 from tally_agents.training.writer import RunWriter
+from tally_env.core.types import Agent
 
 SAVE_INTERVAL = 60  # seconds of work that a kill can lose, at most
 
@@ -29,28 +29,27 @@ class Session(NamedTuple):
     resume: bool = False
     progress: bool = False
     on_evaluation: Callable[[dict[str, float]], object] | None = None
+    on_update: Callable[[dict[str, float], Agent], object] | None = None
 
 
-def train_in(
-    run: Run | Callable[[], Run], config: Config, game: Game, algorithm: Callable[[Task], Learner], session: Session
-) -> Run:
+def train_in(run: Run | Callable[[], Run], plan: Plan, session: Session) -> Run:
     """`run` may be a function that claims a new folder. It is called once the config has proved workable."""
     if isinstance(run, Run) and not session.resume:
         run.require_unused()
     checkpoint = read_checkpoint(run.latest) if isinstance(run, Run) and run.latest.exists() else None
-    with _threads(config.threads):
-        trainer = Trainer(config, game, algorithm, checkpoint)
+    with _threads(plan.config.threads):
+        trainer = Trainer(plan, checkpoint)
         run = run if isinstance(run, Run) else run()
         with only_writer(run.folder), _deferred_signals() as interrupted:
             if not session.resume:
                 run.require_unused()  # another process may have started here in the meantime
             run.progress()  # an unreadable log must stop the run before anything is written
-            run.describe(config, game.env_id, session.changes)
-            with closing(RunWriter(run, trainer.learner.statistics, trainer.timesteps)) as writer:
+            run.describe(plan.config, plan.game.env_id, session.changes)
+            with closing(RunWriter(run, trainer.columns, trainer.timesteps)) as writer:
                 if not checkpoint:
                     writer.save(run.latest, trainer.checkpoint(resumable=True))
                 _loop(trainer, run, writer, interrupted, session)
-    if trainer.timesteps < config.total_timesteps:
+    if interrupted.is_set() and trainer.timesteps < plan.config.total_timesteps:
         raise KeyboardInterrupt(f"saved {run.folder} at {trainer.timesteps:,} steps; add --resume to go on")
     return run
 
@@ -68,24 +67,38 @@ def _loop(trainer: Trainer, run: Run, writer: RunWriter, interrupted: threading.
             row = trainer.update()
             due = trainer.timesteps // every > before // every or trainer.timesteps >= total
             if due:
-                result = trainer.evaluate()
-                row |= {"eval_mean": result.mean, "eval_low": result.low, "eval_high": result.high}
-                bar.note(f"evaluation {result.mean:,.1f}")
+                row |= trainer.evaluate()
+                bar.note(f"evaluation {row['eval_mean']:,.1f}")
             trainer.seconds = time.monotonic() - started
             row |= {"timesteps": trainer.timesteps, "seconds": trainer.seconds}
             writer.log(row)
-            if due and (trainer.best is None or result.mean > trainer.best):
-                trainer.best = result.mean
-                writer.save(run.best, trainer.checkpoint(resumable=False))
+            if due:
+                _save_evaluated(trainer, run, writer, row["eval_mean"])
             if due or time.monotonic() - saved > SAVE_INTERVAL:
                 writer.save(run.latest, trainer.checkpoint(resumable=True))
                 saved = time.monotonic()
             bar.advance(min(trainer.timesteps, total) - before)
-            if due and session.on_evaluation:
-                with users_code("on_evaluation"):
-                    session.on_evaluation(dict(row))
-    if interrupted.is_set():
-        writer.save(run.latest, trainer.checkpoint(resumable=True))
+            if _call_back(session, row, trainer.agent):
+                break
+    writer.save(run.latest, trainer.checkpoint(resumable=True))
+
+
+def _save_evaluated(trainer: Trainer, run: Run, writer: RunWriter, result: float) -> None:
+    if trainer.best is None or result > trainer.best:
+        trainer.best = result
+        writer.save(run.best, trainer.checkpoint(resumable=False))
+    if trainer.config.evaluation.keep:
+        writer.save(run.kept(trainer.timesteps), trainer.checkpoint(resumable=False))
+
+
+def _call_back(session: Session, row: dict[str, float], agent: Agent) -> bool:
+    """Returns whether the user wants the run to stop. A tracker's own return value must not be taken for that."""
+    if session.on_evaluation and "eval_mean" in row:
+        with users_code("on_evaluation"):
+            session.on_evaluation(dict(row))
+    with users_code("on_update"):
+        answer = session.on_update(dict(row), agent) if session.on_update else None
+    return answer is True or answer is np.True_
 
 
 @contextmanager

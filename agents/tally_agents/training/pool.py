@@ -1,10 +1,12 @@
-"""The opponents in self-play: the current policy, frozen snapshots of it, and heuristics."""
+"""The opponents in self-play: the current policy, frozen snapshots of it, and any other agents."""
 
 import copy
+from collections.abc import Mapping
 
 import numpy as np
 
 from tally_agents.core.config import SelfPlaySettings
+from tally_agents.core.game import Game
 from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.network import Network, Weights
 from tally_agents.storage.checkpoints import Checkpoint
@@ -19,9 +21,10 @@ class Pool:
         self.current, self.past = network, copy.deepcopy(network)
         self.snapshots: dict[int, Weights] = {}  # by the steps trained
 
-    def opponents(self) -> list[tuple[str | Agent, float]]:
+    def opponents(self, game: Game, others: Mapping[str, Agent]) -> list[tuple[str | Agent, float]]:
         """Each opponent, with its share of the seats."""
-        own = {"current": PolicyAgent(self.current), "snapshots": PolicyAgent(self.past)}
+        networks = {"current": self.current, "snapshots": self.past}
+        own = {name: game.adapted(PolicyAgent(network), game) for name, network in networks.items()} | dict(others)
         return [(own.get(name, name), share) for name, share in self.settings.opponents.items()]
 
     def prepare(self, timesteps: int) -> None:

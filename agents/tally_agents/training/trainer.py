@@ -1,30 +1,26 @@
 """The state of a run: a network, its learner and its games, and how they go into a checkpoint and come out again."""
 
 import random
-from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from tally_agents.core.config import Config
+from tally_agents.core.agents import Entrant
 from tally_agents.core.episodes import Episodes
-from tally_agents.core.game import Game
-from tally_agents.core.learner import Learner, Task
+from tally_agents.core.learner import Task
 from tally_agents.core.seeds import VALIDATION_SEED, training_seed
 from tally_agents.errors import TallyError
-from tally_agents.evaluation.scoring import validation_score
-from tally_agents.evaluation.statistics import Estimate
 from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.network import checked_device
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
+from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
 
 
 class Trainer:
-    def __init__(
-        self, config: Config, game: Game, algorithm: Callable[[Task], Learner], checkpoint: Checkpoint | None = None
-    ) -> None:
-        self.config, self.game = config, game
+    def __init__(self, plan: Plan, checkpoint: Checkpoint | None = None) -> None:
+        config, game = self.config, self.game = plan.config, plan.game
+        self.yardstick = plan.yardstick
         self.timesteps = checkpoint.header.timesteps if checkpoint else 0
         self.seconds = checkpoint.header.seconds if checkpoint else 0.0
         self.best = checkpoint.header.best if checkpoint else None
@@ -33,14 +29,21 @@ class Trainer:
         self.network = game.network(config.policy).to(checked_device(config.device))
         if checkpoint:
             self.network.load_weights(checkpoint.section("policy"), checkpoint.path)
+        elif plan.init:
+            is_alike = plan.init.header.config.policy == config.policy
+            take_over = self.network.load_weights if is_alike else self.network.start_from
+            take_over(plan.init.section("policy"), plan.init.path)
+        self.agent = game.adapted(PolicyAgent(self.network, config.masking), game)
         self.pool = None
         if config.self_play:
             self.pool = Pool(config.self_play, self.network, self.seed)
-            batch = game.self_play_engine(config.n_envs, config.self_play.table_sizes, self.pool.opponents(), self.seed)
+            opponents = self.pool.opponents(game, plan.opponents)
+            batch = game.self_play_engine(config.n_envs, config.self_play, opponents, self.seed)
         else:
             batch = game.training_engine(config.n_envs)
-        self.episodes = Episodes(batch)
-        self.learner = algorithm(Task(config, self.network, self.episodes))
+        self.episodes = Episodes(batch, masking=config.masking, illegal_penalty=config.illegal_penalty)
+        self.learner = plan.algorithm(Task(config, self.network, self.episodes))
+        self.columns = [*self.learner.statistics, *game.diagnostics()]  # of the log, after the usual ones
         if checkpoint and self.timesteps:
             self._restore(checkpoint)
 
@@ -52,6 +55,10 @@ class Trainer:
             self.episodes.reset(self.seed)
         before, finished_before, return_before = self.episodes.steps, self.episodes.finished, self.episodes.total_return
         statistics = dict(self.learner.update(self.timesteps / self.config.total_timesteps))
+        if self.episodes.steps == before:
+            raise TallyError(f"an update of {self.config.algorithm} played no step: it must call task.episodes.step")
+        if unlisted := statistics.keys() - self.learner.statistics:
+            raise TallyError(f"{self.config.algorithm} returned {min(unlisted)!r}, which is not in its `statistics`")
         self.timesteps += self.episodes.steps - before
         if not all(weights.isfinite().all() for weights in self.network.parameters()):
             raise TallyError(
@@ -61,19 +68,19 @@ class Trainer:
             statistics["train_return"] = (self.episodes.total_return - return_before) / finished
         return statistics
 
-    def evaluate(self) -> Estimate:
-        """The policy's result on the validation deals, which are the same for every run and never trained on."""
-        agent = self.game.adapted(PolicyAgent(self.network), self.game)
-        return validation_score(agent, self.game, self.config.evaluation.games, VALIDATION_SEED)
+    def evaluate(self) -> dict[str, float]:
+        """The policy's results on the validation deals, which are the same for every run and never trained on."""
+        mean, low, high = self.yardstick.measure(self.agent, self.config.evaluation.games, VALIDATION_SEED)
+        diagnostics = {key: measure(Entrant("policy", self.agent)) for key, measure in self.game.diagnostics().items()}
+        return {"eval_mean": mean, "eval_low": low, "eval_high": high} | diagnostics
 
     def checkpoint(self, resumable: bool) -> bytes:
         sections = {"policy": self.network.weights()}
         if resumable:
             sections["optimizer"] = dict(self.learner.state())
             sections["pool"] = self.pool.tensors() if self.pool else {}
-        return checkpoint_bytes(
-            sections, config=self.config, timesteps=self.timesteps, seconds=self.seconds, best=self.best
-        )
+        header = {"config": self.config, "timesteps": self.timesteps, "seconds": self.seconds, "best": self.best}
+        return checkpoint_bytes(sections, method=self.config.algorithm, **header)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         if self.pool:

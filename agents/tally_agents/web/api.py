@@ -74,9 +74,9 @@ class Api:
         game = find_game(request.game)
         opponents = self._entrants(game, request.agents)
         session = Session(game, game.player_table(self._seed(), opponents), opponents)
-        self.sessions.pop(request.replaces or "", None)
+        self._drop(request.replaces or "")
         if len(self.sessions) >= MAX_GAMES:
-            self.sessions.popitem(last=False)
+            self._drop(next(iter(self.sessions)))
         self.sessions[key := secrets.token_urlsafe(16)] = session
         return self.view(About(id=key))
 
@@ -106,6 +106,10 @@ class Api:
     def watch(self, request: Seating) -> View:
         game = find_game(request.game)
         return watch.film(watch.new_replay(game, self._entrants(game, request.agents), self._seed()), 0)
+
+    def _drop(self, key: str) -> None:
+        if (session := self.sessions.pop(key, None)) and not session.table.over:
+            session.table.leave(session.opponents)
 
     def _seed(self) -> int:
         return int(self.rng.integers(2**63))

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from functools import cache
 
 from tally_agents.api.games import GAMES
-from tally_agents.api.loading import load, resolve
+from tally_agents.api.loading import NO_TRUST, Trust, load, resolve
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError, has_extra
 from tally_env.core.types import Agent
 
 
 class Roster:
-    def __init__(self, specs: Iterable[str] = ()) -> None:
+    def __init__(self, specs: Iterable[str] = (), trust: Trust = NO_TRUST) -> None:
         """`specs` come from the command line. They are loaded now, so that a bad one stops the command."""
         self.own: dict[str, dict[str, Agent]] = {name: {} for name in GAMES}
         for spec in specs:
-            source, errors = resolve(spec), []
+            source, errors = resolve(spec, trust), []
             games = [type(source.made_for)] if source.made_for else list(GAMES.values())
             for game in games:
                 try:

@@ -1,40 +1,42 @@
-import copy
+"""Our PPO beside sb3-contrib's MaskablePPO."""
 
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
 from tally_agents import make_vec_env
-from tally_agents.algorithms.ppo.model import BatchPPO, NetworkPolicy
-from tally_agents.api.games import GAMES
-from tally_agents.core.config import PolicySettings
+from tally_agents.algorithms.ppo import PPO
+from tally_agents.api.configs import game_of, load_config
+from tally_agents.core.episodes import Episodes
+from tally_agents.core.learner import Task
+from tally_agents.networks.distribution import LegalCategorical
 
-SETTINGS = {"n_steps": 64, "batch_size": 64, "n_epochs": 2, "seed": 0, "device": "cpu"}
+SETTINGS = {"n_steps": 64, "batch_size": 64, "n_epochs": 2, "gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.1}
+RATE = 1e-3
 
 
 @pytest.mark.parametrize("mode", ["group", "subset"])
-def test_our_rollouts_and_buffer_train_exactly_as_the_stock_ones(mode):
+def test_it_starts_collects_and_updates_as_the_stock_algorithm(mode, monkeypatch):
     """Subset mode's episodes are mostly truncated, which also tests bootstrapping."""
-    weights = []
-    for algorithm in (MaskablePPO, BatchPPO):
-        model = algorithm("MlpPolicy", make_vec_env("TallyFifteen-v0", 4, action_mode=mode), **SETTINGS).learn(512)
-        weights.append(model.policy.state_dict())
-    torch.testing.assert_close(*weights)
-
-
-@pytest.mark.parametrize("mode", ["group", "subset"])
-def test_our_mlp_starts_and_is_updated_as_the_stock_policy(mode):
+    monkeypatch.setattr(MaskableCategorical, "sample", lambda self: self.probs.argmax(1))  # each samples in its own way
+    monkeypatch.setattr(LegalCategorical, "sample", LegalCategorical.mode)
     env = make_vec_env("TallyFifteen-v0", 4, action_mode=mode)
-    stock = MaskablePPO("MlpPolicy", env, **SETTINGS)
+    stock = MaskablePPO("MlpPolicy", env, RATE, seed=0, device="cpu", **SETTINGS)
+    ppo = SETTINGS | {"final_learning_rate": RATE, "final_ent_coef": 0.1, "reward_scale": 1}
+    policy = {"layers": [64, 64], "activation": "tanh"}
+    config = load_config({"env": {"action_mode": mode}, "n_envs": 4, "policy": policy, "ppo": ppo})
     torch.manual_seed(0)
-    network = GAMES["fifteen"](action_mode=mode).network(PolicySettings(layers=[64, 64], activation="tanh"))
-    ours = BatchPPO(NetworkPolicy, env, policy_kwargs={"network": network}, **SETTINGS)
+    network, episodes = game_of(config).network(config.policy), Episodes(game_of(config).engine(4))
     torch.testing.assert_close(network.state_dict(), stock.policy.state_dict())
-    stock.collect_rollouts(env, stock._setup_learn(256)[1], stock.rollout_buffer, 64)
-    ours.rollout_buffer = copy.deepcopy(stock.rollout_buffer)
-    ours.set_logger(stock.logger)
-    for model in (stock, ours):
-        np.random.seed(0)  # noqa: NPY002
-        model.train()
-    torch.testing.assert_close(network.state_dict(), stock.policy.state_dict())
+
+    np.random.seed(0)  # noqa: NPY002
+    stock.learn(512)
+    np.random.seed(0)  # noqa: NPY002
+    episodes.reset(0)
+    ours = PPO(Task(config, network, episodes))
+    statistics = [ours.update(0) for _ in range(2)][-1]
+    torch.testing.assert_close(network.state_dict(), stock.policy.state_dict(), atol=1e-4, rtol=0)
+    for key in ("entropy_loss", "value_loss", "explained_variance"):
+        assert statistics[key] == pytest.approx(stock.logger.name_to_value[f"train/{key}"], rel=1e-3, abs=1e-4)

@@ -46,7 +46,7 @@ def test_agents_meet_the_same_deals_and_differences_are_paired():
 
 def test_illegal_moves_are_counted_and_malformed_ones_refused():
     row = evaluate(Cheat(), games=10).agents[0]
-    assert (row["mean"], row["illegal"]) == (0, 1000)
+    assert (row["mean"], row["illegal"], row["illegal_rate"]) == (0, 1000, 1)
     broken = First()
     broken.act = lambda observations, masks: [np.nan] * len(masks)
     with pytest.raises(TallyError, match=r"agent First.*nan"):
@@ -134,3 +134,42 @@ def test_a_checkpoint_is_read_once(fifteen_run, monkeypatch):
     monkeypatch.setattr(loading, "read_checkpoint", lambda path: reads.append(path) or read_checkpoint(path))
     evaluate(fifteen_run, games=2)
     assert reads == [Run(fifteen_run).best]
+
+
+def test_a_table_of_different_opponents_keeps_its_order(tally, tmp_path):
+    line = ["evaluate", "expert", "greedy", "--game", "tens", "--players", 3, "--rounds", 2, "--games", 6]
+    result = json.loads(tally(*line, "--against", "hoarder", "--against", "random", "--json", "--record", "games")[1])
+    assert (result["against"], result["options"]["rounds"]) == ("hoarder, random", 2)
+    seatings = [game["agents"] for game in json.loads((tmp_path / "games").read_text())["games"][:2]]
+    assert seatings == [["expert", "hoarder", "random"], ["random", "expert", "hoarder"]]
+    assert "each of the 2 other seats" in tally(*line, *["--against", "random"] * 3)[2]
+
+
+def test_every_games_result_adds_up_to_the_table(tally, tmp_path):
+    line = ["evaluate", "expert", "greedy", "random", "--game", "tens", "--players", 2, "--games", 10, "--json"]
+    expert = json.loads(tally(*line, "--scores", "scores.csv")[1])["agents"][0]
+    rows = [
+        row for row in csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()) if row["agent"] == "expert"
+    ]
+    assert len({(row["against"], row["deal"], row["seat"]) for row in rows}) == len(rows) == 20
+    for column, key in (("score", "mean"), ("margin", "margin"), ("win", "win_rate")):
+        assert np.mean([float(row[column]) for row in rows]) == pytest.approx(expert[key])
+    assert tally("evaluate", "greedy", "--games", 2, "--scores", "scores.csv")[0] == 0
+    alone = evaluate("greedy", games=5)
+    assert same(alone.every_game(), {"agent": ["greedy"] * 5, "deal": range(5), "score": alone.scores["greedy"]})
+
+
+def test_sampling_follows_the_policy_and_the_seed(fifteen_run):
+    observations, info = gym.make_vec(ID, 1).reset(seed=0)
+    agents = [tally_agents.load(fifteen_run, sample=True, seed=seed) for seed in (1, 1, 2)]
+    many = (observations.repeat(4000, axis=0), info["action_mask"].repeat(4000, axis=0))
+    first, again, other = (agent.act(*many) for agent in agents)
+    assert same(first, again) and not same(first, other)
+    assert np.bincount(first, minlength=115) / 4000 == pytest.approx(agents[0].chances(*many)[0], abs=0.015)
+    with pytest.raises(TallyError, match="needs a policy"):
+        evaluate("greedy", sample=True)
+
+
+def test_results_show_as_tables_in_a_notebook():
+    for result in (evaluate({"<b>": "greedy"}, games=2), tally_agents.grade({"<b>": "greedy"}, quick=True)):
+        assert "<td>&lt;b&gt;</td>" in result._repr_html_() and "Agent " in repr(result) == str(result)

@@ -56,11 +56,11 @@ def test_rewards_sum_to_the_result_in_every_seat(players, reward):
         total[done], finished = 0, finished + done.sum()
 
 
-@pytest.mark.parametrize("players", [2, 4, 7])
-def test_hidden_cards_change_nothing_that_a_seat_sees(players):
+@pytest.mark.parametrize(("players", "observation"), [(2, "history"), (4, "default"), (4, "history"), (7, "history")])
+def test_hidden_cards_change_nothing_that_a_seat_sees(players, observation):
     rng, changed = np.random.default_rng(0), 0
     for seat in range(players):
-        env, twin = (tens_v0.env(players, rounds=2, render_mode="ansi", render_view=seat) for _ in range(2))
+        env, twin = (tens_v0.env(players, 2, "ansi", render_view=seat, observation=observation) for _ in range(2))
         env.reset(seed=seat)
         agent = env.possible_agents[seat]
         for step, _ in enumerate(env.agent_iter(70)):
@@ -76,6 +76,7 @@ def test_hidden_cards_change_nothing_that_a_seat_sees(players):
             for place, part in zip(places, parts, strict=True):
                 place[:] = np.sort(part)
             game["recycled"][np.arange(8) != seat] = game["key"] = game["stream"] = 0
+            game["history"][game["history"][:, 0] != seat, 3:] = rng.integers(52)  # the cards that others exchanged
             twin.set_state(state)
             changed += not same(state["hands"], env.get_state()["hands"])
             assert same(env.observe(agent), twin.observe(agent)) and same(env.infos[agent], twin.infos[agent])

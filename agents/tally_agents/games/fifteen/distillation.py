@@ -69,7 +69,7 @@ class Lessons(NamedTuple):
         features, points, exact = (
             torch.as_tensor(a, device=device) for a in (*afterstates(boards, decks, rows, groups), values)
         )
-        return Legal(masks, device), features, points, exact
+        return Legal.of(masks, device), features, points, exact
 
 
 class Exploring:

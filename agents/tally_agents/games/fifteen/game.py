@@ -1,5 +1,6 @@
 """Tally Fifteen, for the trainer, the evaluator and the browser."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -13,8 +14,10 @@ from tally_agents.games.fifteen.heuristics import Careful, Greedy, TensFirst
 from tally_agents.games.fifteen.lookahead import Lookahead
 from tally_agents.games.fifteen.modes import SlotAgent
 from tally_agents.games.fifteen.optima import OPTIMA
+from tally_agents.games.fifteen.reference import regrets
 from tally_agents.games.fifteen.solver import solution
 from tally_agents.games.fifteen.table import FifteenTable
+from tally_env.core.players import remembers
 from tally_env.core.types import Agent
 from tally_env.fifteen.batch import FifteenBatch, checked_variant
 from tally_env.fifteen.rules import ACTION_MODES
@@ -42,7 +45,7 @@ class Fifteen(Game):
     trained: ClassVar = {"ppo": HERE / "ppo.safetensors", "distilled": HERE / "distilled.safetensors"}
     policies: ClassVar = {
         **Game.policies,
-        "afterstate": PolicyKind(f"{NETWORKS}:AfterstateNetwork", {"action_mode": "group"}),
+        "afterstate": PolicyKind(f"{NETWORKS}:AfterstateNetwork", {"action_mode": "group"}, needs_masks=True),
         "tap": PolicyKind(f"{NETWORKS}:TapNetwork", {"action_mode": "tap"}),
     }
     interface: ClassVar = {**Game.interface, "action_mode": ACTION_MODES}
@@ -82,6 +85,10 @@ class Fifteen(Game):
             return Source(build)
         return Source(build, cls.with_rules(solution.read_manifest(folder).model_dump(include={"board_size", "suits"})))
 
+    def diagnostics(self) -> Mapping[str, Callable[[Entrant], float]]:
+        is_standard = self.options == Fifteen().options
+        return {"regret": lambda entrant: float(regrets(entrant).mean())} if is_standard else {}
+
     def interfaces(self) -> list[Self]:
         return [self.model_copy(update={"action_mode": mode}) for mode in ACTION_MODES]
 
@@ -90,6 +97,8 @@ class Fifteen(Game):
             return policy
         if game.board_size != self.board_size:
             raise TallyError(f"picks from {self.board_size} slots, not {game.board_size}")
+        if remembers(policy):
+            raise TallyError(f"keeps a memory, and can be played only in group mode, not in {self.action_mode} mode")
         return SlotAgent(policy.act, self.action_mode, game.board_size, game.suits)
 
     def spectator_table(self, seed: int, deal: int, names: list[str]) -> FifteenTable:

@@ -5,7 +5,7 @@ the agent's mean, and they hold none of the luck of the draw.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rich.console import Group
@@ -13,18 +13,19 @@ from rich.text import Text
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.progress import progress_bar
-from tally_agents.evaluation.figures import Figures, Interval, interval_note, plus_minus, text_table
+from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, interval_note, plus_minus
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.statistics import estimate
+from tally_agents.games.fifteen import reference
 from tally_agents.games.fifteen.decisions import BYTES_A_GAME, FORFEIT, Decisions, record
 from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
 from tally_agents.games.fifteen.solver.layers import moves_played
 from tally_env.core.drawing import Pile, Row, Scene, text
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import GROUPS, legal_masks
+from tally_env.fifteen.observation import encode
 from tally_env.fifteen.rules import VALUE
 
-TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
 BLUNDERS = 3
 COSTLY_MOVE = 100  # points that a good agent's rare blunder loses, which a small sample may miss
 
@@ -52,8 +53,18 @@ class Grade(Figures):
     blunders: list[Blunder]
 
 
-@dataclass(frozen=True)
-class Grades:
+class Moves(NamedTuple):
+    """An entry for each move that an agent played."""
+
+    deal: Array
+    move: Array  # from 1
+    observation: Array
+    action: Array  # -1 for the illegal move that ended a game
+    loss: Array
+
+
+@dataclass(frozen=True, repr=False)
+class Grades(Tabular):
     """What `grade` returns. `agents` has the figures of each agent, as in `tally grade --json`."""
 
     options: dict[str, Any]
@@ -61,12 +72,12 @@ class Grades:
     games: int
     optimum: float
     agents: list[Grade]
-    losses: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent: the points lost in each game
+    moves: dict[str, Moves] = field(default_factory=dict)  # by agent
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": 1} | {key: getattr(self, key) for key in ("options", "seed", "games", "optimum", "agents")}
 
-    def __rich__(self) -> Group:
+    def sheets(self) -> list[Sheet]:
         summary = [["Agent", "Points lost", "Optimal moves", "Score", "Optimum less score"]]
         for agent in self.agents:
             lost = plus_minus(agent.points_lost, agent.points_lost_ci95, ",.2f")
@@ -76,8 +87,11 @@ class Grades:
         for move, losses in enumerate(zip(*(agent.loss_by_move for agent in self.agents), strict=True), 1):
             by_move.append([str(move), *(f"{loss:.2f}" for loss in losses)])
         title = f"{self.games:,} games against an optimum of {self.optimum:,.2f}"
-        tables = (text_table(title, summary, interval_note(self.games)), text_table("Points lost a game", by_move))
-        return Group(*tables, *(Text(_drawn(agent.name, b)) for agent in self.agents for b in agent.blunders))
+        return [Sheet(title, summary, interval_note(self.games)), Sheet("Points lost a game", by_move)]
+
+    def __rich__(self) -> Group:
+        blunders = (Text(_drawn(agent.name, blunder)) for agent in self.agents for blunder in agent.blunders)
+        return Group(super().__rich__(), *blunders)
 
 
 def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) -> Grades:
@@ -91,7 +105,7 @@ def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) 
     groups = np.nonzero(legal_masks(every.boards))[1]
     best = np.maximum.reduceat(values, edges[:-1])
     chosen = np.add.reduceat(values * (groups == np.repeat(every.actions, np.diff(edges))), edges[:-1])
-    losses = np.where(best - chosen > TOLERANCE, best - chosen, 0).astype(float)
+    losses = reference.lost(best, chosen)
     moves = moves_played(every.boards + every.decks, variant["suits"])
 
     def blunder(i: int) -> Blunder:
@@ -100,18 +114,19 @@ def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) 
         position = (int(moves[i]) + 1, int(every.deals[i]), cards.tolist(), every.decks[i].tolist())
         return Blunder(float(losses[i]), *position, _slots(cards, every.actions[i]), _slots(cards, better))
 
-    grades, by_game, end = [], {}, 0
+    grades, by_agent, end = [], {}, 0
     for entrant, own, score in zip(entrants, records, (estimate(own, swing) for own in scores), strict=True):
         start, end = end, end + len(own.deals)
-        by_game[entrant.name] = np.bincount(own.deals, losses[start:end], games)
-        lost = estimate(by_game[entrant.name], COSTLY_MOVE)
+        seen = encode(own.boards, own.decks)
+        by_agent[entrant.name] = Moves(own.deals, moves[start:end] + 1, seen, own.actions, losses[start:end])
+        lost = estimate(np.bincount(own.deals, losses[start:end], games), COSTLY_MOVE)
         lost = lost._replace(low=float(np.maximum(lost.low, 0)))
         worst = start + np.argsort(-losses[start:end], kind="stable")[:BLUNDERS]
         optimal = float((losses[start:end] == 0).mean())
         by_move = (np.bincount(moves[start:end], losses[start:end], moves.max() + 1) / games).tolist()
         blunders = [blunder(i) for i in worst if losses[i]]
         grades.append(Grade(entrant.name, *lost.with_interval(), optimal, *score.with_interval(), by_move, blunders))
-    return Grades(variant, schedule.seed, games, optimum, grades, by_game)
+    return Grades(variant, schedule.seed, games, optimum, grades, by_agent)
 
 
 def _slots(cards: Array, group: int) -> list[int]:

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 
 from tally_agents.games.fifteen.features import FEATURES, WORTH_IN_PLAY, afterstates
 from tally_agents.networks.distribution import Legal, LegalCategorical
+from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.network import Network
-from tally_env.fifteen import decode
-from tally_env.fifteen.groups import legal_masks
+from tally_env.fifteen.groups import NUM_GROUPS
 from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS, positions
 
 UNIT = 100  # points to one unit of a network's output
@@ -33,22 +33,26 @@ class AfterstateNetwork(Network):
         rating = points / UNIT + first_guess + value
         return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
 
-    def _rate(self, observations: Tensor, legal: Legal) -> tuple[Tensor, Tensor]:
+    def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
         boards, decks = positions(observations.cpu().numpy())
         arrays = afterstates(boards, decks, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
-        return self.rate(*(torch.as_tensor(array, device=observations.device) for array in arrays))
+        return Inputs(legal, (), tuple(torch.as_tensor(array, device=observations.device) for array in arrays))
 
-    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
-        return self._rate(observations, legal)[0]
+    def logits(self, inputs: Inputs) -> Tensor:
+        return self.rate(*inputs.by_pair)[0]
 
-    def assess(self, observations: Tensor, masks: Any) -> tuple[LegalCategorical, Tensor]:
-        legal = Legal(masks, observations.device)
-        logits, ratings = self._rate(observations, legal)
-        distribution = LegalCategorical(logits, legal)
-        return distribution, legal.total(distribution.probs.detach() * ratings)[:, None]
+    def assess(self, inputs: Inputs) -> tuple[LegalCategorical, Tensor]:
+        logits, ratings = self.rate(*inputs.by_pair)
+        distribution = LegalCategorical(logits, inputs.legal)
+        return distribution, inputs.legal.total(distribution.probs.detach() * ratings)
 
-    def values(self, observations: Tensor) -> Tensor:
-        return self.assess(observations, legal_masks(decode(observations.cpu().numpy()).board))[1]
+    def values(self, inputs: Inputs) -> Tensor:
+        return self.assess(inputs)[1]
+
+    def q_values(self, observations: Any, masks: Any, actions: Tensor) -> Tensor:
+        """A group's rating depends on no other group, so only these are rated. The result is the logit, in UNITs."""
+        logits, ratings = self.rate(*self.read(observations, nn.functional.one_hot(actions, NUM_GROUPS)).by_pair)
+        return ratings + (logits * (-3 * self.log_sharpness).exp() - ratings).detach()
 
 
 class TapNetwork(Network):
@@ -58,7 +62,8 @@ class TapNetwork(Network):
         self.actor = self.mlp(SLOTS + PICK_SUMMARY, 10 + 1, gain=0.01)
         self.critic = self.mlp(SLOTS + PICK_SUMMARY, 1)
 
-    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
+    def logits(self, inputs: Inputs) -> Tensor:
+        (observations,), legal = inputs.by_row, inputs.legal
         slots = legal.width
         card_values = observations[:, SLOTS : SLOTS + 10 * slots].unflatten(1, (slots, 10))  # one-hot
         picked = observations[:, SLOTS + 10 * slots : -PICK_SUMMARY]
@@ -66,8 +71,8 @@ class TapNetwork(Network):
         logits = (card_values * value_scores[:, None]).sum(2) + picked * put_back_score
         return logits.flatten().gather(0, legal.flat)
 
-    def values(self, observations: Tensor) -> Tensor:
-        return self.critic(self._counts(observations))
+    def values(self, inputs: Inputs) -> Tensor:
+        return self.critic(self._counts(*inputs.by_row)).squeeze(1)
 
     @staticmethod
     def _counts(observations: Tensor) -> Tensor:

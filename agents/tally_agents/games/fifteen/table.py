@@ -94,7 +94,7 @@ class FifteenTable(Table):
             with users_code(f"the agent {entrant.name}"):
                 unit, ratings = "points" if hasattr(agent, "rate") else "chance", opinion(observations, masks)[0]
         else:
-            votes = entrant.ask(observations.repeat(POLL, axis=0), masks.repeat(POLL, axis=0))
+            votes = entrant.ask_once(observations.repeat(POLL, axis=0), masks.repeat(POLL, axis=0))
             unit, ratings = "chance", np.bincount(votes, minlength=len(GROUPS)) / POLL
         if not masks[0, ratings.argmax()]:
             raise TallyError(f"{entrant.name} would play an illegal move here")

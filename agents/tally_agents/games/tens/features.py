@@ -113,12 +113,11 @@ def _write_move(row: Array, best_net_points: float, out: Array) -> None:
 
 
 @allocating_kernel
-def inputs(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array, Array]:
-    """The inputs of each position and of each action, then the expert's opinion of each action."""
-    columns, rows = c.consequences(observations, actions, edges)
+def inputs(observations: Array, columns: Array, rows: Array, edges: Array) -> tuple[Array, Array, Array]:
+    """From their `consequences`: the inputs of each position and action, then the expert's opinion of each action."""
     positions = np.zeros((len(observations), POSITION_INPUTS), np.float32)
-    moves = np.empty((len(actions), ACTION_INPUTS), np.float32)
-    opinions = np.empty(len(actions), np.float32)
+    moves = np.empty((len(rows), ACTION_INPUTS), np.float32)
+    opinions = np.empty(len(rows), np.float32)
     for i in range(len(observations)):
         _write_position(observations[i], columns[i], positions[i])
         _write_opponents(observations[i], positions[i])

@@ -1,29 +1,35 @@
 """Tens, for the trainer, the evaluator and the browser."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from tally_agents.core.agents import Entrant, RandomAgent
+from tally_agents.core.config import SelfPlaySettings
 from tally_agents.core.game import Game, PolicyKind
 from tally_agents.core.schema import Whole
 from tally_agents.errors import TallyError
 from tally_agents.games.tens.heuristics import Expert, Greedy, Hoarder
 from tally_agents.games.tens.search import Search
-from tally_agents.games.tens.self_play import SelfPlayBatch
+from tally_agents.games.tens.self_play import PlayToWinBatch, SelfPlayBatch
+from tally_agents.games.tens.standings import BASE
 from tally_agents.games.tens.table import TensTable
+from tally_env.core.types import Agent
 from tally_env.tens import TensBatch
 from tally_env.tens.batch import TableOptions
+from tally_env.tens.history import OBSERVATIONS
 from tally_env.tens.opponents import BUILT_IN
 from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS, REWARDS
 from tally_env.tens.seat import Opponent, SeatBatch
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.tens.networks"
+DEFAULT_VIEW = {"observation": "default"}
 
 
 class Tens(Game):
+    observation: Literal["default", "history"] = "default"
     num_players: Annotated[Whole, Field(ge=2, le=MAX_SEATS)] = 4
     rounds: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] = 10
     max_turns: Annotated[Whole, Field(ge=1, le=MAX_TURNS)] = 40
@@ -43,16 +49,17 @@ class Tens(Game):
     trained: ClassVar = {"ppo": HERE / "ppo.safetensors"}
     policies: ClassVar = {
         **Game.policies,
-        "cards": PolicyKind(f"{NETWORKS}:CardsNetwork"),
-        "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork"),
+        "cards": PolicyKind(f"{NETWORKS}:CardsNetwork", DEFAULT_VIEW, needs_masks=True),
+        "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork", DEFAULT_VIEW, needs_masks=True),
+        "standings": PolicyKind(f"{NETWORKS}:StandingsNetwork", DEFAULT_VIEW, needs_masks=True, builds_on=BASE),
     }
-    interface: ClassVar = {**Game.interface, "reward": REWARDS, "opponents": ()}
+    interface: ClassVar = {**Game.interface, "reward": REWARDS, "opponents": (), "observation": OBSERVATIONS}
     swing = 100  # a full house made or missed, shared among the seatings of a deal
     always_shown = ("num_players",)
 
     @property
     def _table(self) -> TableOptions:
-        return {"max_turns": self.max_turns, "stack_bonuses": self.stack_bonuses}
+        return {"max_turns": self.max_turns, "stack_bonuses": self.stack_bonuses, "observation": self.observation}
 
     def engine(self, num_envs: int) -> TensBatch:
         return TensBatch(num_envs, self.num_players, self.rounds, **self._table)
@@ -68,8 +75,16 @@ class Tens(Game):
     def training_engine(self, num_envs: int) -> SeatBatch:
         return SeatBatch(num_envs, "greedy", num_players=self.num_players, rounds=self.rounds, **self._table)
 
+    def check_self_play(self, settings: SelfPlaySettings) -> None:
+        if settings.rounds and settings.objective != "win":
+            raise TallyError("self_play.rounds needs self_play.objective win: a margin is played for in single rounds")
+        for size in settings.table_sizes:
+            self.with_seats(size)
+        for rounds in settings.rounds or ():
+            self.with_rules({"rounds": rounds})
+
     def self_play_engine(
-        self, num_envs: int, table_sizes: list[int], opponents: list[tuple[Opponent, float]], seed: int
+        self, num_envs: int, settings: SelfPlaySettings, opponents: list[tuple[Opponent, float]], seed: int
     ) -> SelfPlayBatch:
         def seated(opponent: Opponent) -> Opponent:
             """The engine plays the built-in opponents itself, which is quicker."""
@@ -77,7 +92,18 @@ class Tens(Game):
             return self.heuristics[str(opponent)](seed=seed) if is_heuristic else opponent
 
         pool = [(seated(opponent), share) for opponent, share in opponents]
-        return SelfPlayBatch(num_envs, table_sizes, pool, seed, **self._table)
+        if settings.objective == "margin":
+            return SelfPlayBatch(num_envs, settings.table_sizes, pool, seed, **self._table)
+        batch = PlayToWinBatch(num_envs, settings.table_sizes, pool, seed, **self._table)
+        batch.set_lengths(settings.rounds or [self.rounds], len(settings.table_sizes))
+        return batch
+
+    def interfaces(self) -> list[Self]:
+        return [self.model_copy(update={"observation": observation}) for observation in OBSERVATIONS]
+
+    def adapted(self, policy: Agent, game: Self) -> Agent:
+        vars(policy)["observation"] = self.observation
+        return policy
 
     def spectator_table(self, seed: int, deal: int, names: list[str]) -> TensTable:
         return TensTable(self.engine(1), seed, names, deal)

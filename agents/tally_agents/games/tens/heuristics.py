@@ -118,3 +118,17 @@ class Expert:
     @batched
     def act(self, observations: Array, masks: Array) -> Array:
         return self.rate(observations, masks).argmax(axis=1)
+
+
+@allocating_kernel
+def shortlist(columns: Array, rows: Array, edges: Array, length: int) -> tuple[Array, Array]:
+    """Each position's first action, which is the pass if that is legal, and the expert's best of the rest.
+
+    Takes their `consequences`. Returns the chosen actions' indices, and how many each position has.
+    """
+    chosen, counts = np.ones(len(rows), np.bool_), np.minimum(np.diff(edges), length)
+    for i in np.flatnonzero(np.diff(edges) > length):
+        others = range(edges[i] + 1, edges[i + 1])
+        worths = np.array([expert_worth(columns[i], rows[j], EXPERT_WEIGHTS) for j in others])
+        chosen[edges[i] + 1 + np.argsort(-worths)[length - 1 :]] = False
+    return np.flatnonzero(chosen), counts

@@ -1,54 +1,51 @@
-"""A network that knows how Tens is built: it scores each legal action from its consequences."""
-
-from typing import Any
+"""Networks that know how Tens is built: they score each legal action from its consequences."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tally_agents.games.tens.features import ACTION_INPUTS, POSITION_INPUTS, inputs
+from tally_agents.games.tens import features, standings
+from tally_agents.games.tens.consequences import consequences
+from tally_agents.games.tens.features import ACTION_INPUTS, POSITION_INPUTS
+from tally_agents.games.tens.heuristics import shortlist
+from tally_agents.games.tens.standings import BASE
 from tally_agents.networks.distribution import Legal, LegalCategorical
-from tally_agents.networks.network import Network
-from tally_env.core.types import Array
+from tally_agents.networks.inputs import Inputs
+from tally_agents.networks.network import Network, Weights
 from tally_env.tens import observation as at
+from tally_env.tens.rules import PASS
 
 
 class CardsNetwork(Network):
     """The position sets the weights of a linear score over an action's inputs, and a small network corrects it."""
 
     gain = 0.1  # of the actor's last layers, at the start
+    position_inputs, action_inputs = POSITION_INPUTS, ACTION_INPUTS
 
     def build(self) -> None:
         self.width = self.layers[0]
-        self.context = self.mlp(POSITION_INPUTS, self.width + ACTION_INPUTS, gain=self.gain, layers=[2 * self.width])
-        self.embed = nn.Linear(ACTION_INPUTS, self.width)
+        self.context = self.mlp(
+            self.position_inputs, self.width + self.action_inputs, gain=self.gain, layers=[2 * self.width]
+        )
+        self.embed = nn.Linear(self.action_inputs, self.width)
         activation = self.activation()
         self.scorer = nn.Sequential(activation, self.mlp(self.width, 1, gain=self.gain, layers=self.layers[1:]))
-        self.critic = self.mlp(POSITION_INPUTS, 1, gain=0.1, layers=[self.width, self.width])
+        self.critic = self.mlp(self.position_inputs, 1, gain=0.1, layers=[self.width, self.width])
 
-    def logits(self, observations: Tensor, legal: Legal) -> Tensor:
-        return self._logits(*self._inputs(observations, legal.actions.cpu().numpy(), legal.edges.cpu().numpy()), legal)
-
-    def assess(self, observations: Tensor, masks: Any) -> tuple[LegalCategorical, Tensor]:
-        legal = Legal(masks, observations.device)
-        positions, moves, opinions = self._inputs(observations, legal.actions.cpu().numpy(), legal.edges.cpu().numpy())
-        return LegalCategorical(self._logits(positions, moves, opinions, legal), legal), self.critic(positions)
-
-    def values(self, observations: Tensor) -> Tensor:
-        return self.critic(
-            self._inputs(observations, np.zeros(0, np.int64), np.zeros(len(observations) + 1, np.int64))[0]
-        )
-
-    def _logits(self, positions: Tensor, moves: Tensor, opinions: Tensor, legal: Legal) -> Tensor:
-        shift, weights = self.context(positions).split([self.width, ACTION_INPUTS], dim=1)
-        correction = self.scorer(self.embed(moves) + shift.index_select(0, legal.rows)).squeeze(1)
-        return 3 * ((weights.index_select(0, legal.rows) * moves).sum(1) + correction)
-
-    @staticmethod
-    def _inputs(observations: Tensor, actions: Array, edges: Array) -> tuple[Tensor, Tensor, Tensor]:
-        arrays = inputs(at.checked(observations.cpu().numpy()), actions, edges)
+    def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
+        seen, edges = at.checked(observations.cpu().numpy()), legal.edges.cpu().numpy()
+        arrays = features.inputs(seen, *consequences(seen, legal.actions.cpu().numpy(), edges), edges)
         positions, moves, opinions = (torch.as_tensor(array, device=observations.device) for array in arrays)
-        return positions, moves, opinions
+        return Inputs(legal, (positions,), (moves, opinions))
+
+    def logits(self, inputs: Inputs) -> Tensor:
+        (positions,), moves, rows = inputs.by_row, inputs.by_pair[0], inputs.legal.rows
+        shift, weights = self.context(positions).split([self.width, self.action_inputs], dim=1)
+        correction = self.scorer(self.embed(moves) + shift.index_select(0, rows)).squeeze(1)
+        return 3 * ((weights.index_select(0, rows) * moves).sum(1) + correction)
+
+    def values(self, inputs: Inputs) -> Tensor:
+        return self.critic(*inputs.by_row).squeeze(1)
 
 
 class ExpertCardsNetwork(CardsNetwork):
@@ -56,5 +53,50 @@ class ExpertCardsNetwork(CardsNetwork):
 
     gain = 0.0
 
-    def _logits(self, positions: Tensor, moves: Tensor, opinions: Tensor, legal: Legal) -> Tensor:
-        return super()._logits(positions, moves, opinions, legal) + opinions / 2
+    def logits(self, inputs: Inputs) -> Tensor:
+        _, opinions = inputs.by_pair
+        return super().logits(inputs) + opinions / 2
+
+
+class StandingsNetwork(CardsNetwork):
+    """Corrects a frozen `expert-cards` network in the light of the totals, so that it can play to win.
+
+    It considers only a shortlist of actions. Untrained, its likeliest move is the frozen network's among those.
+    """
+
+    gain = 0.0
+    position_inputs = POSITION_INPUTS + standings.POSITION_INPUTS
+    action_inputs = ACTION_INPUTS + standings.ACTION_INPUTS + 1  # the last is the frozen network's opinion
+    SHORTLIST = 11  # every exchange and the keep
+    # How far behind the best action's logit a pass can start. Waiting for a full house must be tried to be learnt.
+    PASS_HANDICAP = 3.0
+
+    def build(self) -> None:
+        super().build()
+        self.base = ExpertCardsNetwork(self.observation_space, self.action_space, BASE.layers, BASE.activation)
+        self.base.requires_grad_(False)
+
+    def start_from(self, weights: Weights, source: object) -> None:
+        self.base.load_weights(weights, source)
+
+    def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
+        seen, actions, edges = at.checked(observations.cpu().numpy()), legal.actions.cpu().numpy(), legal.edges.cpu()
+        columns, rows = consequences(seen, actions, edges.numpy())
+        chosen, counts = shortlist(columns, rows, edges.numpy(), self.SHORTLIST)
+        rows, actions, starts = rows[chosen], actions[chosen], np.append(0, counts.cumsum())
+        arrays = (
+            *features.inputs(seen, columns, rows, starts),
+            *standings.inputs(seen, columns, rows, actions, starts),
+        )
+        positions, moves, opinions, standing, stakes = (torch.as_tensor(a, device=observations.device) for a in arrays)
+        legal = Legal(
+            torch.as_tensor(counts, device=self.device), torch.as_tensor(actions, device=self.device), legal.width
+        )
+        behind = -LegalCategorical(self.base.logits(Inputs(legal, (positions,), (moves, opinions))), legal).shifted
+        priors = -torch.where(legal.actions == PASS, behind.clamp(max=self.PASS_HANDICAP), behind)
+        moves = torch.cat([moves, stakes, behind.log1p()[:, None] / 2], dim=1)
+        return Inputs(legal, (torch.cat([positions, standing], dim=1),), (moves, priors))
+
+    def logits(self, inputs: Inputs) -> Tensor:
+        _, priors = inputs.by_pair
+        return super().logits(inputs) + priors

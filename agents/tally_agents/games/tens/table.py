@@ -6,6 +6,7 @@ from tally_agents.core.agents import Entrant
 from tally_agents.core.table import Table, View
 from tally_agents.errors import TallyError
 from tally_env.core.cards import RANK
+from tally_env.core.players import new_ids
 from tally_env.tens import TensBatch, rules
 from tally_env.tens.batch import why_illegal
 from tally_env.tens.scoring import Selection, split
@@ -23,6 +24,7 @@ class TensTable(Table):
     def __init__(self, batch: TensBatch, seed: int, names: list[str], deal: int = 0, viewer: int | None = None) -> None:
         self.names, self.viewer, self.batch = names, viewer, batch
         self.observations, self.info = self.batch.reset(seed, rows=np.array([deal]))
+        self.ids = new_ids(len(names))
         self.log: list[View] = []
         self.sheet: list[list[int]] = []  # each finished round's scores
 
@@ -115,7 +117,15 @@ class TensTable(Table):
 
     def let_play(self, opponents: list[Entrant]) -> None:
         while not self.over and (seat := self.game.mover) != 0:
-            self._step(int(opponents[seat - 1].ask(self.observations, self.info["action_mask"])[0]))
+            opponent = opponents[seat - 1]
+            seen = self.batch.observations_for(opponent.agent, self.observations, np.array([0]))
+            self._step(int(opponent.ask(seen, self.info["action_mask"], self.ids[[seat]])[0]))
+        if self.over:
+            self.leave(opponents)
+
+    def leave(self, opponents: list[Entrant]) -> None:
+        for seat, opponent in enumerate(opponents, 1):
+            opponent.forget(self.ids[[seat]])
 
     def _checked(self, slots: list[int]) -> list[int]:
         if len(set(slots)) != len(slots) or not set(slots) <= set(range(self.game.sizes[0])):

@@ -12,7 +12,6 @@ from helpers import TINY, same, trainer
 from tally_agents import evaluate
 from tally_agents.api.configs import load_config
 from tally_agents.games.tens import consequences as c
-from tally_agents.games.tens import search
 from tally_agents.games.tens.self_play import SelfPlayBatch
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run
@@ -86,19 +85,6 @@ def test_consequences_match_plain_sums():
                 assert row[c.OUT_CHANCE] == pytest.approx(
                     np.mean([(kept + card % 13 + 1) % 10 == 0 for card in unseen])
                 )
-
-
-@pytest.mark.parametrize("players", [3, 6])
-def test_the_search_imagines_whole_packs_that_fit_its_view(players):
-    observations, _, real = positions(players)
-    games, unseen = search.imagine(observations)
-    assert same(games["turn"], real["turn"])
-    for game, cards, hand in zip(games, unseen, decode(observations).hand, strict=True):
-        search._hide(game, cards, 5)
-        places = [game["hands"][seat, : game["sizes"][seat]] for seat in range(players)]
-        places += [game["stock"][: game["stock_size"]], game["pile"][: game["pile_size"]]]
-        assert set(np.bincount(np.concatenate(places), minlength=52) + game["laid"]) == {1 + (players > 4)}
-        assert same(game["hands"][0], hand)
 
 
 def test_expert_and_search_beat_greedy():

@@ -43,6 +43,7 @@ def backward_pass(
     boards: Array = NOWHERE,
     decks: Array = NOWHERE,
     keep_moves: Callable[[int, Array], object] | None = None,
+    keep_values: Callable[[int, Array], object] | None = None,
     progress: bool = False,
 ) -> Solved:
     """Solve a variant, and on the way value every legal move in some positions.
@@ -50,6 +51,7 @@ def backward_pass(
     Args:
         boards: Counts of the values 1 to 10, shape (positions, 10). `decks` has the same shape.
         keep_moves: Called with each layer's number and its table of best groups.
+        keep_values: The same, with its table of the points still to come.
     """
     stack = layers(*checked_variant(board_size, suits))
     require_room(board_size, suits, keep_moves is not None, extra=250 * len(boards))
@@ -71,6 +73,8 @@ def backward_pass(
                 _back_up_layer(pool, stack[depth + 1], layer, (children, tables, questions, board_size), bar.advance)
             if keep_moves:
                 keep_moves(depth, moves)
+            if keep_values:
+                keep_values(depth, tables.values.copy())
             children = tables._replace(moves=moves[:0].copy())
             del moves, tables
             bar.note(f"move {depth + 1}")

@@ -18,6 +18,7 @@ from tally_env.fifteen.groups import GROUPS, SIZES, TARGET
 SUIT_WORTH = 85
 DIGITS = 32 ** np.arange(10)  # a multiset's key has five bits for each value
 GROUP_KEYS = GROUPS @ DIGITS
+IN_MEMORY = 500_000_000  # a variant with no more positions is solved in passing and kept, which takes seconds
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ def layers(board_size: int, suits: int) -> list[Layer]:
     return result
 
 
+def count_positions(board_size: int, suits: int) -> int:
+    return sum(layer.size for layer in layers(board_size, suits))
+
+
 def moves_played(in_play: Array, suits: int) -> Array:
     """The number of moves that leave these counts of each value in play."""
     return (SUIT_WORTH * suits - in_play @ np.arange(1, 11)) // TARGET
@@ -68,8 +73,12 @@ def locate(boards: Array, decks: Array, board_size: int, suits: int) -> tuple[Ar
         rows = depths == depth
         members[rows] = stack[depth].find(in_play[rows] @ DIGITS)
     full = boards.sum(axis=1) == np.minimum(in_play.sum(axis=1), board_size)
-    if not (full & (members >= 0) & (np.minimum(boards, decks) >= 0).all(axis=1)).all():
-        raise TallyError(f"a position cannot arise with board_size {board_size} and suits {suits}")
+    if not (possible := full & (members >= 0) & (np.minimum(boards, decks) >= 0).all(axis=1)).all():
+        row = possible.argmin()
+        cause = "no moves lead to its cards" if full[row] else f"its board has {boards[row].sum()} cards"
+        raise TallyError(
+            f"the position in row {row} cannot arise with board_size {board_size} and suits {suits}: {cause}"
+        )
     return depths, members
 
 

@@ -16,7 +16,8 @@ from tally_agents.core.schema import Model, Version, validated
 from tally_agents.errors import TallyError, first_line
 from tally_agents.games.fifteen import DEFAULT_SIZES
 from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
-from tally_agents.games.fifteen.solver.layers import entries, layers, locate
+from tally_agents.games.fifteen.solver.layers import IN_MEMORY, count_positions, entries, layers, locate
+from tally_agents.games.fifteen.solver.values import action_values
 from tally_agents.inputs import batched
 from tally_agents.storage.files import parse_json, read_limited, user_path, write_atomically, writing
 from tally_env.core.types import Array
@@ -24,7 +25,6 @@ from tally_env.fifteen.batch import checked_variant
 from tally_env.fifteen.observation import positions
 
 MANIFEST = "solution.json"
-IN_MEMORY = 500_000_000  # positions that `optimal` will solve by itself, which takes seconds
 
 
 class Manifest(Model):
@@ -46,7 +46,7 @@ def solve(board_size: int = 16, suits: int = 4, *, save: str | Path | None = Non
         return backward_pass(board_size, suits, progress=progress).optimum
     folder = user_path(save)
     require_room(board_size, suits, with_moves=True)
-    _prepare(folder, _positions(board_size, suits))
+    _prepare(folder, count_positions(board_size, suits))
 
     def keep(depth: int, moves: Array) -> None:
         with writing(_table(folder, depth)), _table(folder, depth).open("wb") as file:
@@ -58,10 +58,6 @@ def solve(board_size: int = 16, suits: int = 4, *, save: str | Path | None = Non
     manifest = Manifest(version=1, board_size=board_size, suits=suits, optimum=optimum)
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
     return optimum
-
-
-def _positions(board_size: int, suits: int) -> int:
-    return sum(layer.size for layer in layers(board_size, suits))
 
 
 def _table(folder: Path, depth: int) -> Path:
@@ -110,7 +106,7 @@ class Optimal:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A saved solution is mapped again, not copied: it can run to gigabytes."""
-        return (saved, (self.folder, *self.variant)) if self.folder else (Optimal, (*self.variant, self.tables))
+        return (saved, (self.folder, *self.variant)) if self.folder else (type(self), (*self.variant, self.tables))
 
     @batched
     def act(self, observations: Array, masks: Array) -> Array:
@@ -123,13 +119,20 @@ class Optimal:
         return actions
 
 
+class OptimalInMemory(Optimal):
+    @batched
+    def rate(self, observations: Array, masks: Array) -> Array:
+        """The exact points still to come after each group; -inf where it is illegal."""
+        return action_values(observations, *self.variant)
+
+
 @lru_cache(maxsize=1)
 def solved_now(board_size: int, suits: int) -> Optimal:
-    if _positions(board_size, suits) > IN_MEMORY:
+    if count_positions(board_size, suits) > IN_MEMORY:
         raise TallyError("this game is too large to solve in passing: run tally solve --save DIR, then use optimal@DIR")
     tables: dict[int, Array] = {}
     backward_pass(board_size, suits, keep_moves=tables.__setitem__)
-    return Optimal(board_size, suits, tables)
+    return OptimalInMemory(board_size, suits, tables)
 
 
 def saved(folder: Path, board_size: int, suits: int) -> Optimal:

@@ -1,0 +1,77 @@
+"""Look up everything that a config names: its algorithm, its opponents and its starting point."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from tally_agents.api.configs import ALGORITHMS, game_of
+from tally_agents.api.loading import Trust, checkpoint_of, resolve
+from tally_agents.core.agents import Contender
+from tally_agents.core.config import Config
+from tally_agents.core.imports import imported, require_arguments
+from tally_agents.errors import TallyError, is_from_users_code
+from tally_agents.evaluation.yardstick import Yardstick
+from tally_agents.storage.checkpoints import Checkpoint
+from tally_agents.training.plan import OWN_PLAYERS, Plan
+
+
+@contextmanager
+def _setting(key: str) -> Iterator[None]:
+    """Name the setting in any refusal."""
+    try:
+        yield
+    except TallyError as error:
+        if is_from_users_code(error):
+            raise
+        raise TallyError(f"{key}: {error}") from None
+
+
+def plan_of(config: Config, trust: Trust, resuming: bool = False) -> Plan:
+    """The user has passed this config, so the modules that it names itself are imported without asking."""
+    game = game_of(config)
+    config, init = (config, None) if resuming else with_init(config, trust)
+    with _setting("algorithm"):
+        algorithm = imported(ALGORITHMS.get(config.algorithm, config.algorithm))
+        require_arguments(config.algorithm, algorithm, "task", **config.algorithm_args)
+    with _setting("self_play.opponents"):
+        names = config.self_play.opponents if config.self_play else ()
+        others = [name for name in names if name not in (*OWN_PLAYERS, *game.heuristics)]
+        opponents = {name: resolve(name, trust).build(game, config.seed) for name in others}
+    return Plan(config, game, partial(algorithm, **config.algorithm_args), yardstick_of(config, trust), opponents, init)
+
+
+def with_init(config: Config, trust: Trust) -> tuple[Config, Checkpoint | None]:
+    """The config with the network of its `init`, and that agent's checkpoint."""
+    if config.init is None:
+        return config, None
+    game = game_of(config)
+    with _setting("init"):
+        checkpoint = checkpoint_of(config.init, game)
+        theirs, ours = checkpoint.header.config, config.policy
+        if theirs.game != config.game:
+            raise TallyError(f"{config.init} plays {theirs.game}, not {config.game}")
+        if ours.kind in game.policies and game.policies[ours.kind].builds_on == theirs.policy:
+            return config, checkpoint
+        for key in ours.model_fields_set:
+            if (value := getattr(theirs.policy, key)) != getattr(ours, key):
+                raise TallyError(f"{config.init} has policy.{key} {value}, not {getattr(ours, key)}: leave policy out")
+        if theirs.policy.kind != ours.kind:
+            trust.require_import(checkpoint.path, theirs.policy.kind)
+        return game.checked_config(config.model_copy(update={"policy": theirs.policy})), checkpoint
+
+
+def yardstick_of(config: Config, trust: Trust) -> Yardstick:
+    game = game_of(config)
+    game = game.with_rules(game.options)
+    if game.seats == 1:
+        return Yardstick(game)
+    name = config.evaluation.against or game.yardstick
+    with _setting("evaluation.against"):
+        opponent = Contender(name, partial(resolve(name, trust).build, game, 0))
+    return Yardstick(game, opponent, by_wins=bool(config.self_play and config.self_play.objective == "win"))
+
+
+def stored_yardstick(config: Config, trust: Trust, source: object) -> Yardstick:
+    """The same for the config in a run folder, which may be a stranger's."""
+    trust.require_import(source, config.evaluation.against or "")
+    return yardstick_of(config, trust)

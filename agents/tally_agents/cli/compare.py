@@ -1,0 +1,36 @@
+"""`tally compare`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tally_agents.cli import options
+from tally_agents.storage.files import user_path
+from tally_agents.storage.outputs import require_outputs, write_output
+
+
+def compare(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Folders of finished runs.")],
+    games: Annotated[int, Option(help="Held-out games for each run.")] = 10_000,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    allow_pickle: options.AllowPickle = False,
+    allow_import: options.AllowImport = False,
+) -> None:
+    """Rank training settings over their seeds."""
+    from tally_agents.api.loading import Trust
+    from tally_agents.api.runs import compare_runs, learning_curves
+
+    trust = Trust(allow_pickle, allow_import)
+    require_outputs({"report": user_path(report)} if report else {})
+    with options.printing_to_stderr():
+        ranking, groups = compare_runs(runs, games, trust)
+    options.show(ranking, as_json)
+    sys.stdout.flush()
+    if report:
+        from tally_agents.evaluation.report import html_ranking
+
+        with options.printing_to_stderr():
+            page = html_ranking(ranking, learning_curves(groups, trust))
+        write_output(user_path(report), page)

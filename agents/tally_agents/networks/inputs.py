@@ -1,0 +1,34 @@
+"""What a network computes from. Working it out can cost more than the network does, so a rollout keeps it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tally_agents.networks.distribution import Legal
+
+
+class Inputs(NamedTuple):
+    legal: Legal
+    by_row: tuple[Tensor, ...]  # each has an entry for every position
+    by_pair: tuple[Tensor, ...] = ()  # and these one for every legal action in every position
+
+
+class StoredInputs:
+    """Several batches of inputs as one, from which minibatches are drawn."""
+
+    def __init__(self, batches: Sequence[Inputs]) -> None:
+        self.by_row = [torch.cat(parts) for parts in zip(*(batch.by_row for batch in batches), strict=True)]
+        self.by_pair = [torch.cat(parts) for parts in zip(*(batch.by_pair for batch in batches), strict=True)]
+        self.actions, self.width = torch.cat([batch.legal.actions for batch in batches]), batches[0].legal.width
+        self.counts = torch.cat([batch.legal.edges.diff() for batch in batches])
+        self.ends = self.counts.cumsum(0)  # of each row's pairs
+
+    def take(self, rows: Tensor) -> Inputs:
+        counts = self.counts[rows]
+        shifts = torch.repeat_interleave(self.ends[rows] - counts.cumsum(0), counts)
+        pairs = torch.arange(len(shifts), device=rows.device) + shifts
+        by_row = tuple(part.index_select(0, rows) for part in self.by_row)
+        by_pair = tuple(part.index_select(0, pairs) for part in self.by_pair)
+        return Inputs(Legal(counts, self.actions[pairs], self.width), by_row, by_pair)

@@ -1,0 +1,28 @@
+# Tens, playing to win whole games of any length at any table. This makes the shipped `master`, starting from `ppo`.
+version: 1
+game: tens
+env:
+  num_players: 2  # for the evaluations; self_play sets the tables that it trains at
+total_timesteps: 3_000_000
+n_envs: 4096
+init: ppo
+policy:
+  kind: standings
+  layers: [64, 32]
+ppo:
+  n_steps: 8
+  batch_size: 2048
+  n_epochs: 1
+  learning_rate: 1e-3
+  gae_lambda: 0.85
+  ent_coef: 0.015
+  final_ent_coef: 0.003
+  reward_scale: 0.05
+self_play:
+  objective: win
+  table_sizes: [2, 2, 2, 3, 4, 4, 6, 8]
+  rounds: [1, 3, 10]
+  opponents: {greedy: 1}
+evaluation:
+  every: 100_000_000
+  games: 100

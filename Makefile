@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run play test bench release-check test-oldest test-ecosystem
+.PHONY: run play docs test test-gpu bench-gpu bench release-check test-oldest test-ecosystem
 
 run: .venv/.has-train  ## Train an agent and compare it with the heuristics
 	$(BIN)/tally train fifteen-quick
@@ -20,6 +20,16 @@ test: .venv/.has-dev  ## Lint, check types and run the tests
 
 test-ecosystem: .venv-ecosystem/.ready  ## Run both games in TorchRL, Tianshou and Minari
 	OMP_NUM_THREADS=1 .venv-ecosystem/bin/pytest tests/ecosystem
+
+docs: .venv/.has-docs  ## Build the manual into site/; a broken link is an error
+	$(BIN)/mkdocs build
+
+test-gpu: .venv/.has-dev  ## The tests that need an NVIDIA GPU
+	$(BIN)/pytest -m gpu tests/gpu
+
+bench-gpu: .venv/.has-dev .venv-bench/.ready  ## Time the engines and the trainer on an NVIDIA GPU
+	.venv-bench/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt 'jax[cuda13]'
+	$(BIN)/python benchmarks/gpu.py .venv-bench/bin/python
 
 release-check: .venv/.has-dev  ## Installs, soaks, kills, a two-node cluster and the optima
 	$(BIN)/pytest -n 2 -m release

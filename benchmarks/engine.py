@@ -12,7 +12,7 @@ from itertools import cycle
 import gymnasium as gym
 import numpy as np
 
-from tally_env import sample_actions, tens_v0
+from tally_env import sample_actions, tens_v1
 from tally_env.tens import TensBatch
 from timing import main, one_core, rate
 
@@ -39,7 +39,12 @@ class Loop:
         return decisions
 
 
-def batch(game: str, size: int = 4096) -> dict[str, float]:
+def batch(game: str) -> float:
+    one_core()
+    return rate(Loop(game, 4096))
+
+
+def batch_costs(game: str, size: int) -> dict[str, float]:
     """Steps a second; the same for merely writing arrays like those handed out; and bytes a game at the peak."""
     one_core()
     Loop(game, 16)
@@ -58,9 +63,10 @@ def batch(game: str, size: int = 4096) -> dict[str, float]:
     return {"rate": speed, "limit": rate(write), "bytes": peak / size}
 
 
-def threads(game: str, size: int) -> float:
-    """Two threads' speed over one's, by the wall clock."""
-    return rate(Loop(game, size, 2), time.perf_counter) / rate(Loop(game, size, 1), time.perf_counter)
+def threads(game: str, size: int) -> list[float]:
+    """Two threads' speed over one's, by the wall clock, in each of three turns."""
+    two, one = Loop(game, size, 2), Loop(game, size, 1)
+    return [rate(two, time.perf_counter) / rate(one, time.perf_counter) for _ in range(3)]
 
 
 def single(name: str) -> float:
@@ -80,7 +86,7 @@ def single(name: str) -> float:
 
 def aec() -> float:
     one_core()
-    env = tens_v0.env(num_players=4)
+    env = tens_v1.env(num_players=4)
     env.reset(seed=0)
 
     def work() -> int:
@@ -117,4 +123,4 @@ def million_games() -> float:
 
 
 if __name__ == "__main__":
-    main(batch, threads, single, aec, first_step, million_games)
+    main(batch, batch_costs, threads, single, aec, first_step, million_games)

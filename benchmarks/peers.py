@@ -2,6 +2,8 @@
 legal action, and its share of resets. Each function imports its own library, so none pays for another."""
 
 import random
+import sys
+import time
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from timing import main, one_core, rate
 BATCH = 4096
 
 
-def pgx(name: str) -> float:
+def pgx(name: str, batch: int = BATCH, on_gpu: bool = False) -> float:
     import jax
     import pgx
     from pgx.experimental import auto_reset
@@ -22,20 +24,22 @@ def pgx(name: str) -> float:
     def advance(state, key):
         key, choice, chance = jax.random.split(key, 3)
         running = state.legal_action_mask.cumsum(axis=1)  # one draw a game: quicker than a categorical over logits
-        actions = (running <= jax.random.uniform(choice, (BATCH, 1)) * running[:, -1:]).sum(axis=1)
-        return step(state, actions, jax.random.split(chance, BATCH)), key
+        actions = (running <= jax.random.uniform(choice, (batch, 1)) * running[:, -1:]).sum(axis=1)
+        return step(state, actions, jax.random.split(chance, batch)), key
 
     key = jax.random.PRNGKey(0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, BATCH))
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, batch))
 
     def work() -> int:
         nonlocal state, key
         for _ in range(8):
             state, key = advance(state, key)
         state.observation.block_until_ready()
-        return 8 * BATCH
+        return 8 * batch
 
-    return rate(work)
+    if on_gpu and jax.default_backend() != "gpu":
+        raise SystemExit("JAX finds no GPU")
+    return rate(work, time.perf_counter if on_gpu else time.process_time)
 
 
 def open_spiel(name: str) -> float:
@@ -121,6 +125,7 @@ def cartpole() -> float:
 
 
 if __name__ == "__main__":
-    one_core()
+    if sys.argv[-1] != "true":  # the last argument of a run on a GPU, which needs the other cores
+        one_core()
     random.seed(0)
     main(pgx, open_spiel, rlcard, pettingzoo_leduc, blackjack, cartpole)

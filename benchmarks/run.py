@@ -29,6 +29,17 @@ PEERS = {
     "PettingZoo Leduc": ("pettingzoo_leduc",),
     "Gymnasium Blackjack": ("blackjack",),
 }
+# Each of our benchmarks, and the peers that it is set beside.
+MATCHES = {
+    "Tally Fifteen, batch": (
+        ("batch", "fifteen"),
+        ["Pgx Leduc, batch", "Pgx 2048, batch", "Gymnasium CartPole, batch, no masks"],
+    ),
+    "Tens, batch, all four seats": (("batch", "tens"), ["OpenSpiel Crazy Eights", "OpenSpiel Gin Rummy"]),
+    "Tally Fifteen, gym.make": (("single", "TallyFifteen-v0"), ["OpenSpiel Solitaire", "Gymnasium Blackjack"]),
+    "Tens, PettingZoo": (("aec",), ["RLCard Uno", "PettingZoo Leduc"]),
+}
+TURNS = 3
 
 
 def measure(script: str, name: str, *args: object):
@@ -70,29 +81,34 @@ def machine() -> str:
     return f"Measured on {os.cpu_count()} cores of {cpu}, {platform.system()}, Python {platform.python_version()}."
 
 
-def environment_tables() -> list[str]:
-    peers = {name: measure("peers", *call) for name, call in PEERS.items()}
-    batches = {(game, size): measure("engine", "batch", game, size) for game in GAMES for size in SIZES}
-    pairs = {
-        "Tally Fifteen, batch": (batches["fifteen", 4096]["rate"], "Pgx Leduc, batch"),
-        "Tens, batch, all four seats": (batches["tens", 4096]["rate"], "OpenSpiel Crazy Eights"),
-        "Tally Fifteen, gym.make": (measure("engine", "single", "TallyFifteen-v0"), "Gymnasium Blackjack"),
-        "Tens, PettingZoo": (measure("engine", "aec"), "PettingZoo Leduc"),
-    }
-    chart({name: rate for name, (rate, _) in pairs.items()}, peers)
-    speeds = [(f"**{name}**", short(rate), f"{rate / peers[peer]:.1f}x {peer}") for name, (rate, peer) in pairs.items()]
-    speeds += [(name, short(rate), "") for name, rate in peers.items()]
+def spread(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def ratio_table() -> str:
+    """We take turns with each peer, since a shared machine's speed drifts."""
+    ours, peers, rows = {}, {}, []
+    for name, (call, rivals) in MATCHES.items():
+        own = []
+        for peer in rivals:
+            turns = [(measure("engine", *call), measure("peers", *PEERS[peer])) for _ in range(TURNS)]
+            own += [mine for mine, _ in turns]
+            peers[peer] = statistics.median(theirs for _, theirs in turns)
+            rows.append((name, peer, spread([mine / theirs for mine, theirs in turns])))
+        ours[name] = statistics.median(own)
+    chart(ours, peers)
+    cells = [(f"**{name}**", short(ours[name]), peer, short(peers[peer]), ratio) for name, peer, ratio in rows]
+    return table(("Ours", "Steps a CPU-second", "Peer", "Steps a CPU-second", "Ratio, and its range"), *cells)
+
+
+def scaling_table() -> str:
+    batches = {(game, size): measure("engine", "batch_costs", game, size) for game in GAMES for size in SIZES}
     scaling = []
     for (game, size), result in batches.items():
-        times, gain = (
-            (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit")),
-            measure("engine", "threads", game, size),
-        )
-        scaling.append((GAMES[game], f"{size:,}", *times, f"{result['bytes']:,.0f}", f"{gain:.2f}x"))
-    return [
-        table(("Environment", "Steps a CPU-second", "Ratio"), *speeds),
-        table(("Batch", "Games", "ns a step", "ns to write the outputs", "Bytes a game", "Two threads"), *scaling),
-    ]
+        times = (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit"))
+        gain = spread(measure("engine", "threads", game, size))
+        scaling.append((GAMES[game], f"{size:,}", *times, f"{result['bytes']:,.0f}", gain))
+    return table(("Batch", "Games", "ns a step", "ns to write the outputs", "Bytes a game", "Two threads"), *scaling)
 
 
 def task_table() -> str:
@@ -105,15 +121,18 @@ def task_table() -> str:
     runs = [measure("training", "quick", seed) for seed in range(3)]
     scores = ", ".join(f"{run['mean']:,.1f} ± {run['half']:.1f}" for run in runs)
     seconds = statistics.median(run["seconds"] for run in runs)
-    rows.append(("`fifteen-quick`, seeds 0 to 2", f"median {seconds:.0f} s; on 200,000 unseen deals {scores}"))
+    rows.insert(
+        0, ("**`fifteen-quick`, seeds 0 to 2**", f"**median {seconds:.0f} s**; on 200,000 unseen deals {scores}")
+    )
+    rows.append(("Tens self-play, `tens.yaml`", f"{short(measure('training', 'self_play'))} steps a second"))
     rows.append(("`tally evaluate tens-first --games 1000000`", f"{measure('engine', 'million_games'):.1f} s"))
-    for name in ("TallyFifteen-v0", "Tens-v0"):
+    for name in ("TallyFifteen-v0", "Tens-v1"):
         times = measure("engine", "first_step", name)
         rows.append((f"Import to first step, `{name}`", f"{times['warm']:.2f} s warm, {times['cold']:.1f} s cold"))
     return table(("Task", "Result"), *rows)
 
 
 if __name__ == "__main__":
-    results, page = "\n\n".join([machine(), *environment_tables(), task_table()]), DOCS / "speed.md"
+    results, page = "\n\n".join([machine(), ratio_table(), scaling_table(), task_table()]), DOCS / "speed.md"
     page.write_text(re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- end -->)", results + "\n", page.read_text()))
     print(results)

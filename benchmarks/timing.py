@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
-SAMPLES, SECONDS = 7, 0.3
+SAMPLES, SECONDS = 5, 0.2
 
 
 def rate(work: Callable[[], int], clock: Callable[[], float] = time.process_time) -> float:

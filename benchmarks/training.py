@@ -35,9 +35,19 @@ def ppo(game: str) -> dict[str, float]:
     }
 
 
+def self_play() -> float:
+    """Steps a second by the wall clock, with the config's own threads."""
+    config = load_config("tens", {"device": "cpu"})
+    torch.set_num_threads(config.threads)
+    trainer = Trainer(plan_of(config, NO_TRUST))
+    return rate(lambda: trainer.update() and config.n_envs * config.ppo.n_steps, time.perf_counter)
+
+
 def quick(seed: int) -> dict[str, float]:
-    """Wall seconds for `fifteen-quick`, evaluations included, and its best checkpoint's mean on unseen deals."""
+    """Wall seconds for `fifteen-quick`, with evaluations but not start-up, and its mean score on unseen deals."""
     with tempfile.TemporaryDirectory() as folder:
+        tally_agents.train("fifteen-quick", f"{folder}/warm-up", changes={"total_timesteps": 1, "device": "cpu"})
+        folder += "/run"
         start = time.perf_counter()
         tally_agents.train("fifteen-quick", folder, changes={"seed": seed, "device": "cpu"})
         seconds = time.perf_counter() - start
@@ -46,4 +56,4 @@ def quick(seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    main(ppo, quick)
+    main(ppo, self_play, quick)

@@ -3,8 +3,8 @@ version: 1
 game: tens
 env:
   num_players: 2  # for the evaluations; self_play sets the tables that it trains at
-total_timesteps: 3_000_000
-n_envs: 4096
+total_timesteps: 16_000_000
+n_envs: 8192
 init: ppo
 policy:
   kind: standings
@@ -13,16 +13,16 @@ ppo:
   n_steps: 8
   batch_size: 2048
   n_epochs: 1
-  learning_rate: 1e-3
-  gae_lambda: 0.85
-  ent_coef: 0.015
-  final_ent_coef: 0.003
+  learning_rate: 3e-3
+  gae_lambda: 0.7
+  ent_coef: 0.04
+  final_ent_coef: 0.005
   reward_scale: 0.05
 self_play:
   objective: win
-  table_sizes: [2, 2, 2, 3, 4, 4, 6, 8]
+  table_sizes: [2, 2, 2, 2, 3, 4, 6, 8]
   rounds: [1, 3, 10]
-  opponents: {greedy: 1}
+  opponents: {current: 4, greedy: 3, ppo: 1}
 evaluation:
-  every: 100_000_000
-  games: 100
+  every: 16_000_000
+  games: 4_000

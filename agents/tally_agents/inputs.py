@@ -17,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Array])
 class Sizes(NamedTuple):
     observation: int
     mask: int
+    shorter_observation: int | None = None  # another length that the agent can make do with
 
     @classmethod
     def of(cls, observation_space: Space[Any], action_space: Space[Any]) -> "Sizes":
@@ -37,7 +38,7 @@ def batched(method: F) -> F:
             numbers("masks", masks),
             self.sizes,
         )
-        if observations.ndim > 2 or observations.shape[-1] != sizes.observation:
+        if observations.ndim > 2 or observations.shape[-1] not in (sizes.observation, sizes.shorter_observation):
             raise TallyError(
                 f"this agent takes observations of shape (n, {sizes.observation}), not {observations.shape}: "
                 "is it for another game, or are these of another action mode?"

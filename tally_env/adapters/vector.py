@@ -12,6 +12,7 @@ from tally_env.adapters.rows import Rows
 from tally_env.adapters.seeding import FollowsNpRandom
 from tally_env.core.batch import METADATA, RENDER_MODES, Batch, Frame, Seeds
 from tally_env.core.checks import InputError, one_of, whole_number
+from tally_env.core.device import DeviceBatch, is_gpu
 from tally_env.core.types import Array, Info
 
 
@@ -23,6 +24,7 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
     ) -> None:
         self.rows, self.batch = rows, rows.batch
         self.num_envs = self.batch.num_envs
+        self.device = getattr(self.batch, "device", None)  # None on the CPU
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
         modes = (*AutoresetMode, *(mode.value for mode in AutoresetMode))
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, modes))
@@ -48,11 +50,17 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
+        device: Any = None,
         **options: Any,
     ) -> "BatchVectorEnv":
         """From the arguments of `gym.make_vec`."""
-        rows = Rows(engine(num_envs, **options), env_id, options | {"render_mode": render_mode})
-        return cls(rows, render_mode, autoreset_mode, max_episode_steps)
+        batch: Any = DeviceBatch(engine(num_envs, **options), device) if is_gpu(device) else engine(num_envs, **options)
+        env = cls(
+            Rows(batch, env_id, options | {"render_mode": render_mode}), render_mode, autoreset_mode, max_episode_steps
+        )
+        if env.device and not env._usual:
+            raise InputError("on a GPU, only the default autoreset_mode is supported, and no max_episode_steps")
+        return env
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
         if isinstance(options, dict) and "reset_mask" in options:
@@ -114,7 +122,8 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
         self.batch.set_state(state)
         self._note_seed(None)
         observations, info = self.batch.look()
-        self._ended, self._lengths[:] = ~info["action_mask"].reshape(self.num_envs, -1).any(axis=1), 0
+        if not self._usual:
+            self._ended, self._lengths[:] = ~info["action_mask"].reshape(self.num_envs, -1).any(axis=1), 0
         return observations, self._finish(info)
 
     def render(self) -> tuple[Any, ...] | None:
@@ -150,6 +159,11 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
     def _finish(self, info: Info, present: Array | None = None) -> Info:
         if self.render_mode == "human":
             self.render()
+        if isinstance(self.batch, DeviceBatch):
+            place = self.batch.place
+            return _with_presence(
+                info, place.full((self.num_envs,), 1, np.bool_) if present is None else place.send(present)
+            )
         return _with_presence(info, np.ones(self.num_envs, bool) if present is None else present)
 
 

@@ -9,6 +9,8 @@ from numba.extending import intrinsic
 
 from tally_env.backend.jit import inline_kernel
 
+CACHE_LINE = 64  # bytes
+
 
 @intrinsic
 def popcount(_: Any, word: Any) -> Any:
@@ -77,9 +79,29 @@ def unpack_bits(_: Any, row: Any, start: Any, word: Any) -> Any:
     return types.none(row, types.int64, types.int64), build
 
 
+@intrinsic
+def prefetch(_: Any, record: Any) -> Any:
+    """Start to load a record into the processor's cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        int32, start = ir.IntType(32), builder.bitcast(args[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, int32, int32, int32])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, record.size, CACHE_LINE):
+            builder.call(hint, [builder.gep(start, [int32(offset)]), int32(0), int32(3), int32(1)])  # to read, and keep
+        return context.get_dummy_value()
+
+    return types.none(record), build
+
+
 @intrinsic(prefer_literal=True)
 def scratch(_: Any, size: Any) -> Any:
     """An uninitialised int32 array of a constant size on the stack. It ends with the calling kernel."""
+    return stack_array(size, types, cgutils)
+
+
+def stack_array(size: Any, types: Any, cgutils: Any) -> Any:
+    """The body of `scratch`. Numba's CPU and CUDA targets each have their own copy of these two modules."""
     kind = types.Array(types.int32, 1, "C")
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:

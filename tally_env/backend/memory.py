@@ -1,5 +1,6 @@
 """Refusing work that cannot fit in memory, and keeping the allocator from slowing the work that does."""
 
+import math
 import os
 import weakref
 from functools import cache
@@ -64,11 +65,10 @@ class Recycler:
         """A copy or a pickle leaves the spare memory behind."""
         return Recycler, (self.num_envs,)
 
-    def empty(self, rows: int, width: int, dtype: type[np.generic]) -> NDArray[Any]:
-        size = rows * width * np.dtype(dtype).itemsize
-        if rows != self.num_envs or size <= LARGEST_KEPT:
-            return np.empty((rows, width), dtype)
+    def empty(self, shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
+        if shape[0] != self.num_envs or (size := math.prod(shape) * np.dtype(dtype).itemsize) <= LARGEST_KEPT:
+            return np.empty(shape, dtype)
         block = self.spare.pop(size) if size in self.spare else np.empty(size, np.uint8)
         owner = np.frombuffer(block.data, dtype)  # NumPy's views keep this array alive, rather than `block`
         weakref.finalize(owner, self.spare.__setitem__, size, block)
-        return owner.reshape(rows, width)
+        return owner.reshape(shape)

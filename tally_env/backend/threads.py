@@ -13,8 +13,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-MIN_ROWS = 1024  # a thread takes longer to wake than fewer rows take to step
-
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
@@ -23,9 +21,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def over_rows(function: Callable[..., Any], threads: int, arrays: tuple[NDArray[Any], ...], *shared: Any) -> None:
-    """Call `function(*arrays, *shared)`, with the arrays' rows split among up to `threads` threads."""
+    """Call `function(*arrays, *shared)`, with the arrays' rows split among `threads` threads."""
     rows = len(arrays[0])
-    threads = min(threads, rows // MIN_ROWS)
     if threads < 2:
         function(*arrays, *shared)
         return

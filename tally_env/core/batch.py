@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypedDict
 import gymnasium as gym
 import numpy as np
 
-from tally_env.backend.memory import Recycler, keep_freed_memory, require_memory
+from tally_env.backend.memory import keep_freed_memory, require_memory
+from tally_env.backend.places import Host, Place, copied
 from tally_env.core import rng
 from tally_env.core.checks import InputError, numbers, one_of, whole_number, whole_numbers
 from tally_env.core.types import Agent, Array, Info
@@ -49,6 +50,8 @@ class Batch(ABC):
 
     GAME: ClassVar[np.dtype[Any]]
     DEAL_OPTIONS: ClassVar[tuple[str, ...]] = ()  # the keys that `reset` takes in its options
+    ROWS_A_THREAD: ClassVar[int] = 1024  # at least
+    ROW_ARRAYS: ClassVar[tuple[str, ...]] = ()  # the attributes beside the records that `_run_step` uses
     observation_space: gym.spaces.Box
     action_space: gym.Space[Any]
 
@@ -59,7 +62,7 @@ class Batch(ABC):
         # The caller still holds one frame while the next is written.
         require_memory(f"a batch of {num_envs:,} games", self.num_envs * (self.GAME.itemsize + 2 * frame_bytes))
         keep_freed_memory()
-        self._empty = Recycler(self.num_envs).empty
+        self._place: Place = Host(self.num_envs, self.num_threads, self.ROWS_A_THREAD)
         self._games = np.zeros(self.num_envs, self.GAME)
         self._started = False
         self._lock = threading.RLock()  # kernels run without the GIL, so calls from several threads must take turns
@@ -145,7 +148,7 @@ class Batch(ABC):
         """A copy of everything that decides the games' futures, hidden cards included."""
         with self._lock:
             self.require_started()
-            return self._games.copy()
+            return copied(self._games)
 
     def set_state(self, state: Array) -> None:
         """Go back to a state from `get_state`. An impossible state is a ValueError."""
@@ -174,6 +177,13 @@ class Batch(ABC):
         """Some rows of the present observations, in the form that an agent asks for. Most games have only one."""
         return observations.take(rows, axis=0)
 
+    def require_kernels_only(self) -> None:  # noqa: B027
+        """Refuse a GPU if a step needs more than kernels."""
+
+    def kernel_actions(self, actions: Any) -> Array:
+        """One well-formed action a row, as `_run_step` takes them."""
+        return whole_numbers("action", actions, gym.spaces.flatdim(self.action_space), (self.num_envs,))
+
     def _checked_row(self, row: Any) -> int:
         return whole_number("row", row, -self.num_envs, self.num_envs - 1) % self.num_envs
 
@@ -192,7 +202,7 @@ class Batch(ABC):
 
     def _dealt(self, seed: Seeds, options: Info | list[Info] | None, rows: Array | None = None) -> Array:
         """Every row's next game. It is a copy, as a bad option must leave the games in play as they are."""
-        games, n = self._games.copy(), self.num_envs
+        games, n = copied(self._games), self.num_envs
         is_list = isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim == 1)
         if rows is not None and (is_list or (seed is None and self._started)):
             raise InputError("rows needs one seed")
@@ -229,6 +239,15 @@ class Batch(ABC):
 
     def _open(self, games: Array, rows: Array) -> None:  # noqa: B027
         """Play what comes before the caller's first move in the newly dealt `games`, which are these rows'."""
+
+    def _run_step(self, actions: Any, plays: bool, deals: bool) -> Frame:
+        """A step of well-formed actions, in the kernels of `_place` alone, so that a GPU can take it too.
+
+        Args:
+            plays: Whether live games play their actions.
+            deals: Whether finished games deal their next.
+        """
+        raise NotImplementedError(f"{type(self).__name__} cannot run on a GPU")
 
     def _abandon(self, games: Array, rows: Array) -> None:
         """Mark some games as finished, for the step that deals their successors."""

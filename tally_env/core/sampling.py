@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from tally_env.backend import places
 from tally_env.backend.instructions import nth_bit, pack_bits, popcount
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
 from tally_env.core.checks import InputError, generator, numbers, whole_number
+from tally_env.core.rng import derive
 from tally_env.core.types import Array
+
+ENTRIES_A_THREAD = 2**21  # a thread takes longer to wake than fewer take to read
 
 
 @inline_kernel
@@ -54,17 +58,39 @@ def _sample_rows(masks: Array, draws: Array, actions: Array) -> None:
         actions[i] = sample_row(masks[i], draws[i])
 
 
+@kernel
+def _sample_rows_by_key(masks: Array, rows: Array, actions: Array, key: int) -> None:
+    for i in range(len(masks)):
+        actions[i] = sample_row(masks[i], (derive(key, rows[i]) & (2**53 - 1)) / 2**53)
+
+
+def _sample_on_device(masks: Any, rng: np.random.Generator) -> Any:
+    """The draws are made there too, so they differ from the CPU's for the same generator."""
+    import torch
+
+    if masks.ndim == 3:
+        return masks[torch.arange(len(masks), device=masks.device), _sample_on_device(masks.any(dim=2), rng)]
+    if masks.ndim != 2 or 0 in masks.shape:
+        raise InputError(f"masks on a GPU must have shape (n, actions) or (n, groups, slots), not {tuple(masks.shape)}")
+    rows = torch.arange(len(masks), device=masks.device)
+    arrays = (masks.to(torch.int8).contiguous(), rows, torch.empty_like(rows))
+    places.gpu(masks.device).run(_sample_rows_by_key, arrays, int(rng.integers(2**63)))
+    return arrays[-1]
+
+
 def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, num_threads: int = 1) -> Any:
     """Draw one legal action for each row, uniformly; 0 for a finished row.
 
     Args:
         masks: A batch's `info["action_mask"]`. Subset mode's tables, shape (n, 115, slots), give subsets,
-            shape (n, slots). A single one-dimensional mask gives an int.
+            shape (n, slots). A single one-dimensional mask gives an int. Masks on a GPU give a tensor there.
         rng: A NumPy generator, or a seed for one.
         num_threads: Threads to use on a large batch. The result does not depend on it.
     """
     if not isinstance(rng, np.random.Generator):
         rng = generator(rng)
+    if getattr(masks, "is_cuda", False):
+        return _sample_on_device(masks, rng)
     if not (type(masks) is np.ndarray and masks.dtype.char == "b" and masks.flags.c_contiguous):
         masks = numbers("masks", masks).astype(bool, copy=False).view(np.int8)
     if 0 in masks.shape[-1:] + masks.shape[1:]:
@@ -77,5 +103,6 @@ def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, 
     if masks.ndim != 2:
         raise InputError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
     actions = np.empty(len(masks), np.int64)
-    over_rows(_sample_rows, whole_number("num_threads", num_threads, 1), (masks, rng.random(len(masks)), actions))
+    threads = min(whole_number("num_threads", num_threads, 1), masks.size // ENTRIES_A_THREAD)
+    over_rows(_sample_rows, threads, (masks, rng.random(len(masks)), actions))
     return actions

@@ -7,7 +7,6 @@ import gymnasium as gym
 import numpy as np
 
 from tally_env.backend.jit import inline_kernel, kernel
-from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import checked_decks
 from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
@@ -19,6 +18,7 @@ from tally_env.fifteen.rules import Game
 from tally_env.fifteen.spaces import SubsetSpace
 
 FINISHED = -2  # in place of a move's points
+BLOCK = 64  # games
 
 
 @inline_kernel
@@ -39,26 +39,38 @@ def _show_rows(
 
 
 @kernel
-def _play_rows(
+def _step_rows(
     games: Records[Game],
     actions: Array,
+    observations: Array,
+    masks: Array,
+    boards: Array,
+    scores: Array,
     rewards: Array,
     terminated: Array,
     truncated: Array,
     illegal: Array,
     kind: int,
-    autoreset: bool,
+    mode: int,
+    plays: bool,
+    deals: bool,
 ) -> None:
-    for i in range(len(games)):
-        game, points = games[i], 0
-        if game.status == rules.LIVE:
-            points = rules.play(game, actions[i], kind)
-        elif autoreset:
-            rules.deal(game)
-        rewards[i] = max(points, 0)
-        illegal[i] = points == rules.ILLEGAL
-        terminated[i] = game.status == rules.TERMINATED
-        truncated[i] = game.status == rules.TRUNCATED
+    """Each block is shown straight after it is played, while its records are still in the processor's cache."""
+    for start in range(0, len(games), BLOCK):
+        end = min(start + BLOCK, len(games))
+        for i in range(start, end):
+            game, points = games[i], 0
+            if game.status == rules.LIVE:
+                points = rules.play(game, actions[i], kind) if plays else 0
+            elif deals:
+                rules.deal(game)
+            rewards[i] = max(points, 0)
+            illegal[i] = points == rules.ILLEGAL
+            terminated[i] = game.status == rules.TERMINATED
+            truncated[i] = game.status == rules.TRUNCATED
+        for i in range(start, end):
+            _show(games[i], mode, observations[i], masks[i], boards[i])
+            scores[i] = games[i].score
 
 
 @kernel
@@ -123,6 +135,7 @@ class FifteenBatch(Batch):
 
     GAME = Game.dtype()
     DEAL_OPTIONS = ("deck",)
+    ROWS_A_THREAD = 8192
 
     def __init__(
         self,
@@ -152,11 +165,23 @@ class FifteenBatch(Batch):
         actions, kind = self._read_actions(actions, (n,))
         if self.strict:
             self._require_legal(actions, kind)
-        reward, (terminated, truncated, illegal) = np.empty(n), np.empty((3, n), bool)
-        arrays = (self._games, actions, reward, terminated, truncated, illegal)
-        over_rows(_play_rows, self.num_threads, arrays, kind, autoreset)
-        observations, info = self._observe(self._games)
-        return Frame(observations, reward, terminated, truncated, info | {"illegal": illegal})
+        return self._run_step(actions, True, autoreset, kind)
+
+    def kernel_actions(self, actions: Any) -> Array:
+        actions, kind = self._read_actions(actions, (self.num_envs,))
+        if kind != self.mode:
+            raise InputError("on a GPU, group mode takes groups alone, not masks over the slots")
+        return actions
+
+    def _run_step(self, actions: Any, plays: bool, deals: bool, kind: int | None = None) -> Frame:
+        n, games, place = self.num_envs, self._games, self._place
+        observations, masks = place.empty((n, self.width), np.float32), place.empty((n, self.mask_size), np.int8)
+        boards, scores = place.empty((n, self.slots), np.int8), place.empty((n,), np.int64)
+        reward, (terminated, truncated, illegal) = place.empty((n,), np.float64), place.empty((3, n), np.bool_)
+        arrays = (games, actions, observations, masks, boards, scores, reward, terminated, truncated, illegal)
+        place.run(_step_rows, arrays, self.mode if kind is None else kind, self.mode, plays, deals)
+        info = {"action_mask": masks.reshape(n, *self.mask_shape), "board": boards, "score": scores, "illegal": illegal}
+        return Frame(observations, reward, terminated, truncated, info)
 
     def step_one(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         """Step a batch of one game as Gymnasium does. It is quicker without the batch's axis."""
@@ -197,9 +222,12 @@ class FifteenBatch(Batch):
 
     def _observe(self, games: Array) -> tuple[Array, Info]:
         n = len(games)
-        observations, masks = self._empty(n, self.width, np.float32), self._empty(n, self.mask_size, np.int8)
+        observations, masks = (
+            self._place.empty((n, self.width), np.float32),
+            self._place.empty((n, self.mask_size), np.int8),
+        )
         boards, scores = np.empty((n, self.slots), np.int8), np.empty(n, np.int64)
-        over_rows(_show_rows, self.num_threads, (games, observations, masks, boards, scores), self.mode)
+        self._place.run(_show_rows, (games, observations, masks, boards, scores), self.mode)
         masks = masks.reshape(n, *self.mask_shape)
         return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": np.zeros(n, bool)}
 

@@ -5,12 +5,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from tally_env.backend.instructions import scratch
+from tally_env.backend.instructions import prefetch, scratch
 from tally_env.backend.jit import inline_kernel, kernel
-from tally_env.backend.threads import over_rows
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import RANK, checked_decks
 from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
+from tally_env.core.device import DeviceBatch, is_gpu
 from tally_env.core.types import Agent, Array, Info, Records
 from tally_env.tens import history, rules, state
 from tally_env.tens.history import OBSERVATIONS, write_history
@@ -19,6 +19,7 @@ from tally_env.tens.rules import Game
 from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
 
 MOVER = -1  # in place of a seat: whoever is to move
+AHEAD = 2  # games whose records are fetched before their turn
 WIDTHS = {"default": SIZE, "history": history.SIZE}
 
 
@@ -59,14 +60,35 @@ def _history_rows(games: Records[Game], observations: Array, seat: int) -> None:
 
 
 @kernel
-def _play_rows(
-    games: Records[Game], actions: Array, rewards: Array, illegal: Array, reward: int, autoreset: bool
+def _step_rows(
+    games: Records[Game],
+    actions: Array,
+    observations: Array,
+    masks: Array,
+    hands: Array,
+    scores: Array,
+    seats: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    illegal: Array,
+    reward: int,
+    plays: bool,
+    deals: bool,
 ) -> None:
+    """One pass does everything, since a large batch's records do not stay in the processor's cache for a second."""
     for i in range(len(games)):
-        if games[i].phase != rules.OVER:
-            illegal[i] = not _play_for_rewards(games[i], actions[i], reward, rewards[i])
-        elif autoreset:
-            rules.deal(games[i])
+        game = games[i]
+        if i + AHEAD < len(games):
+            prefetch(games[i + AHEAD])
+        rewards[i][:] = 0
+        illegal[i] = truncated[i] = False
+        if game.phase != rules.OVER:
+            illegal[i] = plays and not _play_for_rewards(game, actions[i], reward, rewards[i])
+        elif deals:
+            rules.deal(game)
+        seats[i], terminated[i] = game.mover, game.phase == rules.OVER
+        _show(game, game.mover, observations[i], masks[i], hands[i], scores[i])
 
 
 @kernel
@@ -134,11 +156,15 @@ class TensBatch(Batch):
         num_threads: Threads to step a large batch with. Results do not depend on it.
         render_view: Whose hand renders show: `mover`, a seat's number, or `all`.
         observation: `default`, or `history`, which adds who laid which cards and the round's latest moves.
+        device: `cuda` keeps the games on the GPU, where the batch takes and returns torch tensors.
     """
 
     GAME = state.State.dtype()
     DEAL_OPTIONS = ("deck", "first_player")
     _viewer = MOVER
+
+    def __new__(cls, *args: Any, device: Any = None, **options: Any) -> Any:
+        return DeviceBatch(cls(*args, **options), device) if is_gpu(device) else super().__new__(cls)
 
     def __init__(
         self,
@@ -152,6 +178,8 @@ class TensBatch(Batch):
         num_threads: int = 1,
         render_view: int | str = "mover",
         observation: str = "default",
+        *,
+        device: Any = None,
     ) -> None:
         self.observation = one_of("observation", observation, OBSERVATIONS)
         self.width = WIDTHS[observation]
@@ -167,13 +195,31 @@ class TensBatch(Batch):
         self.action_space = gym.spaces.Discrete(rules.NUM_ACTIONS)
 
     def _step(self, actions: Any, autoreset: bool) -> Frame:
-        actions, n = self._read_actions(actions, (self.num_envs,)), self.num_envs
-        rewards, illegal = np.zeros((n, self.players)), np.zeros(n, bool)
-        over_rows(_play_rows, self.num_threads, (self._games, actions, rewards, illegal), self.reward, autoreset)
-        observations, info = self._observe(self._games)
-        return Frame(
-            observations, rewards, self._games["phase"] == rules.OVER, np.zeros(n, bool), info | {"illegal": illegal}
-        )
+        return self._run_step(self._read_actions(actions, (self.num_envs,)), True, autoreset)
+
+    def _run_step(self, actions: Any, plays: bool, deals: bool) -> Frame:
+        n, games, place = self.num_envs, self._games, self._place
+        observations, info = self._blank_view(n, self.width)
+        seats, rewards = place.empty((n,), np.int64), place.empty((n, self.players), np.float64)
+        terminated, truncated, illegal = place.empty((3, n), np.bool_)
+        arrays = (games, actions, observations, *info.values(), seats, rewards, terminated, truncated, illegal)
+        place.run(_step_rows, arrays, self.reward, plays, deals)
+        if self.width > SIZE:
+            place.run(_history_rows, (games, observations), MOVER)
+        return Frame(observations, rewards, terminated, truncated, info | {"illegal": illegal, "seat": seats})
+
+    def _blank_view(self, n: int, width: int) -> tuple[Any, Info]:
+        place = self._place
+        masks, hands = place.empty((n, rules.NUM_ACTIONS), np.int8), place.empty((n, HAND), np.int8)
+        info = {"action_mask": masks, "hand": hands, "scores": place.empty((n, self.players), np.int64)}
+        return place.empty((n, width), np.float32), info
+
+    def _view(self, games: Any, seat: int, width: int) -> tuple[Any, Info]:
+        observations, info = self._blank_view(len(games), width)
+        self._place.run(_show_rows, (games, observations, *info.values()), seat)
+        if width > SIZE:
+            self._place.run(_history_rows, (games, observations), seat)
+        return observations, info
 
     def _abandon(self, games: Array, rows: Array) -> None:
         games["phase"][rows], games["owed"][rows] = rules.OVER, False
@@ -209,14 +255,9 @@ class TensBatch(Batch):
         return self._observe(self._games.take(rows), observation=wanted)[0]
 
     def _observe(self, games: Array, seat: int | None = None, observation: str | None = None) -> tuple[Array, Info]:
-        n, seat = len(games), self._viewer if seat is None else seat
-        width = WIDTHS[observation or self.observation]
-        observations, masks = self._empty(n, width, np.float32), self._empty(n, rules.NUM_ACTIONS, np.int8)
-        hands, scores = np.empty((n, HAND), np.int8), np.empty((n, self.players), np.int64)
-        over_rows(_show_rows, self.num_threads, (games, observations, masks, hands, scores), seat)
-        if width > SIZE:
-            over_rows(_history_rows, self.num_threads, (games, observations), seat)
-        info = {"action_mask": masks, "hand": hands, "scores": scores, "illegal": np.zeros(n, bool)}
+        seat = self._viewer if seat is None else seat
+        observations, info = self._view(games, seat, WIDTHS[observation or self.observation])
+        info["illegal"] = np.zeros(len(games), bool)
         return observations, info | ({"seat": games["mover"].astype(np.int64)} if seat == MOVER else {})
 
     def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> Array:
@@ -240,8 +281,8 @@ class TensBatch(Batch):
         return unpadded(self._selections(self._games[[self._checked_row(row)]], self._checked_seat(seat))[0])
 
     def _selections(self, games: Array, seat: int) -> Array:
-        selections = np.empty((len(games), MAX_SELECTIONS, HAND), np.int8)
-        _selection_rows(games, selections, seat)
+        selections = self._place.empty((len(games), MAX_SELECTIONS, HAND), np.int8)
+        self._place.run(_selection_rows, (games, selections), seat)
         return selections
 
     def _scene(self, row: int) -> Any:
@@ -260,6 +301,14 @@ class TensBatch(Batch):
 
     def _fault(self, games: Array) -> str | None:
         return state.fault(games, self._games)
+
+
+def movers_views(games: Array) -> tuple[Array, Array]:
+    """The default observations and masks of trusted records, whatever their options. Searches use this."""
+    n = len(games)
+    observations, masks = np.empty((n, SIZE), np.float32), np.empty((n, rules.NUM_ACTIONS), np.int8)
+    _show_rows(games, observations, masks, np.empty((n, HAND), np.int8), np.empty((n, 0), np.int64), MOVER)
+    return observations, masks
 
 
 def wanted_observation(agent: Agent) -> str:

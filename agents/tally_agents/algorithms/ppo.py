@@ -1,15 +1,17 @@
 """Proximal policy optimisation with action masks. The tests hold its updates to those of sb3-contrib's MaskablePPO."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
+from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
-from tally_agents.networks.inputs import Inputs, StoredInputs
+from tally_agents.networks.graphs import Graphed
+from tally_agents.networks.inputs import Inputs, stored
 from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
 from tally_env.backend.memory import require_memory
 from tally_env.core.types import Array
@@ -33,26 +35,36 @@ class PPO:
         self.settings, self.network, self.episodes = task.config.ppo, task.network, task.episodes
         step_bytes = 8 * flatdim(self.network.observation_space) + 2 * flatdim(self.network.action_space) + 64
         require_memory("a rollout of n_envs * ppo.n_steps", task.config.n_envs * self.settings.n_steps * step_bytes)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), self.settings.learning_rate, eps=1e-5, fused=True)
+        self.on_device = not isinstance(self.episodes, Episodes)  # the games are tensors too
+        # A user's network may do things that a graph cannot capture.
+        self.graphed = self.on_device and self.network.device.type == "cuda" and ":" not in task.config.policy.kind
+        # These two are tensors, so that a graph sees them change.
+        self.learning_rate, self.ent_coef = (torch.zeros((), device=self.network.device) for _ in range(2))
+        self.optimizer = torch.optim.Adam(
+            self.network.parameters(), self.learning_rate, eps=1e-5, fused=True, capturable=self.graphed
+        )
+        self.learn_whole_minibatch = Graphed(self._learn) if self.graphed else self._learn
         self.inputs: Inputs | None = None  # of the positions that the games are in
+        self.store: Any = None  # of the rollout's inputs
+        self.rollout: Rollout
 
     def update(self, progress: float) -> Mapping[str, float]:
         ppo = self.settings
         learning_rate = linear(ppo.learning_rate, ppo.final_learning_rate, progress)
-        self.optimizer.param_groups[0]["lr"] = learning_rate
-        ent_coef = linear(ppo.ent_coef, ppo.final_ent_coef, progress)
-        inputs, rollout = self._collect()
+        self.learning_rate.fill_(learning_rate)
+        self.ent_coef.fill_(linear(ppo.ent_coef, ppo.final_ent_coef, progress))
+        self._keep(*self._collect())
         self.network.train()
         records = []
         for _ in range(ppo.n_epochs):
             for rows in self._shuffled().split(ppo.batch_size):
-                records.append(self._learn(inputs.take(rows), Rollout(*(part[rows] for part in rollout)), ent_coef))
+                records.append(self.learn_whole_minibatch(rows) if len(rows) == ppo.batch_size else self._learn(rows))
         means = dict(zip(MINIBATCH_STATISTICS, torch.stack(records).mean(0).tolist(), strict=True))
-        explained = float(1 - rollout.advantages.var() / rollout.returns.var())
+        explained = float(1 - self.rollout.advantages.var() / self.rollout.returns.var())
         return means | {"learning_rate": learning_rate, "explained_variance": explained}
 
     @torch.no_grad()
-    def _collect(self) -> tuple[StoredInputs, Rollout]:
+    def _collect(self) -> tuple[Any, Rollout]:
         self.network.eval()
         inputs, seen, steps = self.inputs or self._look(), [], []
         for _ in range(self.settings.n_steps):
@@ -64,21 +76,29 @@ class PPO:
         actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
         advantages = self._advantages(rewards, goes_on, values, self.network.values(inputs))
         parts = (actions, log_probs, advantages, advantages + values)
-        return StoredInputs(seen), Rollout(*(part.flatten(0, 1) for part in parts))
+        return stored(seen), Rollout(*(part.flatten(0, 1) for part in parts))
+
+    def _keep(self, store: Any, rollout: Rollout) -> None:
+        """A graph reads fixed addresses, so there each rollout is copied over the first."""
+        if self.graphed and self.store:
+            self.store.refill(store)
+            for old, new in zip(self.rollout, rollout, strict=True):
+                old.copy_(new)
+        else:
+            self.store, self.rollout = store, rollout
 
     def _look(self) -> Inputs:
         return self.network.read(self.episodes.observations, self.episodes.masks())
 
     def _play(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The scaled rewards, and whether each game goes on."""
-        step, device = self.episodes.step(actions.cpu().numpy()), actions.device
-        _, rewards, terminated, truncated, _ = step.frame
-        scaled = torch.as_tensor(rewards, dtype=torch.float32, device=device) * self.settings.reward_scale
-        if (cut := truncated[step.finished]).any():  # those games had a future: estimate it
-            anything = np.ones((cut.sum(), self.episodes.masks().shape[1]), bool)
-            future = self.network.values(self.network.read(step.last_observations[cut], anything))
-            scaled[step.finished[cut]] += self.settings.gamma * future
-        return scaled, torch.as_tensor(~(terminated | truncated), device=device)
+        step = self.episodes.step(actions if self.on_device else actions.cpu().numpy())
+        rewards, terminated, truncated = (torch.as_tensor(part) for part in step.frame[1:4])
+        scaled = rewards.float().to(actions.device) * self.settings.reward_scale
+        if step.cut_off is not None:  # a truncated game had a future: estimate it, whatever was legal there
+            future = self.network.values(self.network.read(step.cut_off, self.episodes.masks() | True))
+            scaled += self.settings.gamma * future * truncated.to(actions.device)
+        return scaled, ~(terminated | truncated).to(actions.device)
 
     def _advantages(self, rewards: Tensor, goes_on: Tensor, values: Tensor, last_values: Tensor) -> Tensor:
         """Generalised advantage estimates, shape (steps, games)."""
@@ -89,15 +109,17 @@ class PPO:
         return advantages
 
     def _shuffled(self) -> Tensor:
-        """The rollout's entries in the order that MaskablePPO would draw. It numbers them game by game."""
+        """The rollout's entries. On the host the order is the one that MaskablePPO would draw, game by game."""
         n_steps, n_envs = self.settings.n_steps, self.episodes.batch.num_envs
+        if self.on_device:
+            return torch.randperm(n_steps * n_envs, device=self.network.device)
         games, steps = np.divmod(np.random.permutation(n_steps * n_envs), n_steps)  # noqa: NPY002
         return torch.as_tensor(steps * n_envs + games, device=self.network.device)
 
-    def _learn(self, inputs: Inputs, minibatch: Rollout, ent_coef: float) -> Tensor:
-        """One gradient step. Returns the MINIBATCH_STATISTICS."""
-        ppo = self.settings
-        distribution, values = self.network.assess(inputs)
+    def _learn(self, rows: Tensor) -> Tensor:
+        """One gradient step on some of the rollout. Returns the MINIBATCH_STATISTICS."""
+        ppo, minibatch = self.settings, Rollout(*(part[rows] for part in self.rollout))
+        distribution, values = self.network.assess(self.store.take(rows))
         log_ratios = distribution.log_prob(minibatch.actions) - minibatch.log_probs
         ratios = log_ratios.exp()
         clipped = ratios.clamp(1 - ppo.clip_range, 1 + ppo.clip_range)
@@ -105,7 +127,9 @@ class PPO:
         policy_loss = -torch.min(advantages * ratios, advantages * clipped).mean()
         value_loss = torch.nn.functional.mse_loss(values, minibatch.returns)
         entropy_loss = -distribution.entropy().mean()
-        descend(self.optimizer, policy_loss + ent_coef * entropy_loss + ppo.vf_coef * value_loss, ppo.max_grad_norm)
+        descend(
+            self.optimizer, policy_loss + self.ent_coef * entropy_loss + ppo.vf_coef * value_loss, ppo.max_grad_norm
+        )
         with torch.no_grad():
             divergence, clip_fraction = (ratios - 1 - log_ratios).mean(), (ratios != clipped).float().mean()
             return torch.stack([entropy_loss, policy_loss, value_loss, divergence, clip_fraction])

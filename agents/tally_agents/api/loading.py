@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from tally_agents.api.configs import checked_config, game_of
@@ -142,12 +143,19 @@ def is_heuristic(spec: object, game: Game | type[Game]) -> bool:
 
 
 def _is_built_in(spec: Spec, game: type[Game]) -> bool:
-    return is_heuristic(spec, game) or spec in game.trained
+    return spec in game.trained or (
+        isinstance(spec, str) and spec.partition("@")[0] in (*game.heuristics, *game.trained_searches)
+    )
 
 
 def _built_in(spec: str, sample: bool, game: Game, seed: int) -> Agent:
-    if is_heuristic(spec, game):
-        return _heuristic(spec, game, seed)
+    name = spec.partition("@")[0]
+    if name in game.heuristics:
+        return game.heuristics[name](seed=seed, **_budget(spec, game))
+    if name in game.trained_searches:
+        policy, search = game.trained_searches[name]
+        agent = _built_in(policy, False, game, seed)
+        return resolve_name(search)(agent, seed=seed, **_budget(spec, game))
     if spec in game.trained:
         require_extra("train", f"playing {spec}")
         return _checkpoint_source(game.trained[spec], NO_TRUST, sample).build(game, seed)
@@ -192,13 +200,14 @@ def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game, samp
         raise TallyError(f"{checkpoint.path} {error}") from None
 
 
-def _heuristic(spec: str, game: Game, seed: int) -> Agent:
+def _budget(spec: str, game: Game) -> dict[str, int]:
+    """The argument that `NAME@64` stands for."""
     name, has_budget, budget = spec.partition("@")
     if not has_budget:
-        return game.heuristics[name](seed=seed)
-    if name not in game.searches or not re.fullmatch(r"[1-9][0-9]{0,5}", budget):
+        return {}
+    if name not in (*game.searches, *game.trained_searches) or not re.fullmatch(r"[1-9][0-9]{0,5}", budget):
         raise TallyError(f"{spec}: only a search takes a budget, from 1 to 999999, as in NAME@64")
-    return game.heuristics[name](seed=seed, budget=int(budget))
+    return {"budget": int(budget)}
 
 
 def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:

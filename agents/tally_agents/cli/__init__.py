@@ -8,6 +8,7 @@ import typer
 
 from tally_agents.cli.compare import compare
 from tally_agents.cli.evaluate import evaluate
+from tally_agents.cli.exploit import exploit
 from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.sweep import sweep
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, compare, solve, grade, play, sweep):
+for command in (train, evaluate, compare, exploit, solve, grade, play, sweep):
     app.command()(command)
 
 

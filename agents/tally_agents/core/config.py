@@ -65,7 +65,7 @@ class SelfPlaySettings(Model):
     snapshot_every: Count = 500_000
     pool_size: Annotated[Whole, Field(ge=1, le=100)] = 8
     objective: Literal["margin", "win"] = "margin"
-    rounds: list[Whole] | None = Field(default=None, min_length=1)  # the lengths of the games, when playing to win
+    rounds: list[Whole] | None = Field(default=None, min_length=1)  # by default 1, or env.rounds to win
 
 
 class Config(Model):

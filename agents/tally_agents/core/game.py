@@ -26,6 +26,7 @@ class PolicyKind:
     network: str  # `module:Class`, so that torch is imported only when a network is built
     needs: Mapping[str, Any] = field(default_factory=dict)  # options that the game must have
     needs_masks: bool = False  # it can only score legal actions
+    host_only: bool = False  # its inputs cannot be worked out on a GPU
     builds_on: PolicySettings | None = None  # another policy that `init` may be, whose weights it takes over
 
 
@@ -56,6 +57,8 @@ class Game(Model):
     heuristics: ClassVar[Mapping[str, Callable[..., Agent]]]  # weakest first; each takes `seed`
     searches: ClassVar[tuple[str, ...]] = ()  # the slow heuristics: they take `budget`, and play only when named
     trained: ClassVar[Mapping[str, Path]] = {}  # the shipped checkpoints, weakest first
+    # Searches on top of a shipped agent: its name, and the `module:Class` that takes it, `seed` and `budget`.
+    trained_searches: ClassVar[Mapping[str, tuple[str, str]]] = {}
     policies: ClassVar[Mapping[str, PolicyKind]] = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
     rates: ClassVar[Mapping[str, Rate]] = {}
     # The environment's options that leave the rules alone, each with its choices, the default first.
@@ -115,8 +118,14 @@ class Game(Model):
         return [name for name in cls.heuristics if name not in cls.searches]
 
     @classmethod
+    def built_in_names(cls, with_torch: bool = True) -> list[str]:
+        """Weakest first."""
+        return [*cls.heuristics, *cls.trained, *cls.trained_searches] if with_torch else list(cls.heuristics)
+
+    @classmethod
     def agent_names(cls) -> list[str]:
-        return [*cls.heuristics, *cls.trained]
+        """Those, and any that `find_agent` knows."""
+        return cls.built_in_names()
 
     @classmethod
     def find_agent(cls, spec: str | Path) -> Source | None:

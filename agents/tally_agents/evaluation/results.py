@@ -118,7 +118,7 @@ class Evaluation(Tabular):
 
         They are `agent`, `deal` and `score`, and at a table also `against`, `seat`, `margin` and `win`.
         """
-        parts = []
+        parts: list[dict[str, Any]] = []
         for (name, against), figures in self.matches.items():
             deals, seats = np.indices(figures["score"].shape)
             labels = {"agent": np.full(deals.shape, name, object), "deal": deals}

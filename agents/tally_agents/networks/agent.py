@@ -52,6 +52,12 @@ class PolicyAgent:
                     actions[rows] = distribution.sample().cpu().numpy()
         return actions
 
+    @torch.no_grad()
+    def act_on_device(self, observations: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        """The likeliest actions for an engine's own tensors, with no checks and no copy to the host."""
+        self.network.eval()
+        return self.network.distribution(self.network.read(observations, masks)).mode()
+
     @batched
     @torch.no_grad()
     def chances(self, observations: Array, masks: Array) -> Array:
@@ -62,4 +68,4 @@ class PolicyAgent:
     def _distribution(self, observations: Array, masks: Array) -> Any:
         if self.network.training:  # dropout and batch normalisation are for updates alone
             self.network.eval()
-        return self.network.distribution(self.network.read(observations, masks | (not self.masking)))
+        return self.network.distribution(self.network.read(observations, masks if self.masking else masks | True))

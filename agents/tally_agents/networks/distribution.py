@@ -7,11 +7,10 @@ them legal, that is most of the time spent training.
 from functools import cached_property
 from typing import Any, Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from tally_agents.errors import TallyError
+from tally_agents.networks.legal import Legal
 
 
 class Distribution(Protocol):
@@ -23,52 +22,11 @@ class Distribution(Protocol):
     def mode(self) -> Tensor: ...
 
 
-class Legal:
-    """The legal (row, action) pairs of a batch of masks, in row order."""
-
-    def __init__(self, counts: Tensor, actions: Tensor, width: int) -> None:
-        """From the number of legal actions in each row, and all of them in order."""
-        self.size, self.width, self.actions = len(counts), width, actions
-        self.edges = torch.nn.functional.pad(counts.cumsum(0), (1, 0))  # where each row's pairs start
-        self.rows = torch.repeat_interleave(counts, output_size=len(actions))
-        self.flat = self.rows * width + actions
-
-    @classmethod
-    def of(cls, masks: Any, device: torch.device) -> "Legal":
-        masks = np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks).astype(bool, copy=False)
-        (size, width), flat = masks.shape, np.flatnonzero(masks)
-        counts = np.diff(np.searchsorted(flat, np.arange(size + 1) * width))
-        if not counts.all():
-            raise TallyError(f"row {counts.argmin()} of the masks has no legal action")
-        return cls(torch.as_tensor(counts, device=device), torch.as_tensor(flat % width, device=device), width)
-
-    @property
-    def masks(self) -> Tensor:
-        return self.dense(torch.ones_like(self.actions, dtype=torch.bool), False)
-
-    def place_of(self, actions: Tensor) -> Tensor:
-        """The index of each row's action among the pairs. It must be legal."""
-        wanted = torch.arange(self.size, device=actions.device) * self.width + actions
-        return torch.searchsorted(self.flat, wanted).clamp(max=len(self.flat) - 1)
-
-    def total(self, values: Tensor) -> Tensor:
-        """Each row's sum of one value a pair."""
-        return values.new_zeros(self.size).scatter_add(0, self.rows, values)
-
-    def spread(self, values: Tensor) -> Tensor:
-        """One value a row, repeated for each of the row's pairs."""
-        return values.gather(0, self.rows)
-
-    def dense(self, values: Tensor, fill: float) -> Tensor:
-        """One value a pair, as a table with a column for every action."""
-        return values.new_full((self.size * self.width,), fill).scatter(0, self.flat, values).view(self.size, -1)
-
-
 class LegalCategorical:
     """A softmax over each row's legal actions."""
 
     def __init__(self, logits: Tensor, legal: Legal) -> None:
-        self.legal = legal
+        self.legal, logits = legal, legal.masked(logits)
         top = logits.new_full((legal.size,), -torch.inf).scatter_reduce(0, legal.rows, logits.detach(), "amax")
         # exp() is many times slower where its result is subnormal, and such a chance is as good as none.
         self.shifted = logits - legal.spread(top)
@@ -89,13 +47,7 @@ class LegalCategorical:
         return self.totals.log() - self.legal.total(self.weights * self.shifted) / self.totals
 
     def sample(self) -> Tensor:
-        device = self.weights.device
-        precise = "cpu" if device.type == "mps" else device  # a sum over all the rows needs float64, which MPS lacks
-        running = self.weights.detach().to(precise).double().cumsum(0)
-        starts, ends = self.legal.edges[:-1], self.legal.edges[1:] - 1
-        totals = self.totals.detach().to(precise).double()
-        found = torch.searchsorted(running, running[ends.to(precise)] - torch.rand_like(totals) * totals).to(device)
-        return self.legal.actions[found.clamp(starts, ends)]
+        return self.legal.draw(self.weights.detach(), self.totals.detach())
 
     def mode(self) -> Tensor:
         legal = self.legal

@@ -10,8 +10,10 @@ from gymnasium import Space
 from torch import Tensor, nn
 
 from tally_agents.errors import TallyError, first_line
-from tally_agents.networks.distribution import Distribution, Legal, LegalCategorical
+from tally_agents.networks.distribution import Distribution, LegalCategorical
 from tally_agents.networks.inputs import Inputs
+from tally_agents.networks.legal import Legal, PaddedLegal
+from tally_env.backend.places import NO_GPU
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
 Weights = dict[str, np.ndarray[Any, Any]]
@@ -19,6 +21,8 @@ Weights = dict[str, np.ndarray[Any, Any]]
 
 class Network(nn.Module):
     """A subclass makes its layers in `build`, and computes `logits` and `values` from what `inputs` works out."""
+
+    max_legal: int | None = None  # if a position has far fewer legal actions than there are, at most
 
     def __init__(
         self, observation_space: Space[Any], action_space: Space[Any], layers: list[int], activation: str
@@ -44,9 +48,11 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def read(self, observations: Any, masks: Any) -> Inputs:
-        """`inputs`, from arrays or tensors."""
+        """`inputs`, from arrays or tensors. From tensors nothing is copied to the host."""
         device = self.device
-        return self.inputs(torch.as_tensor(observations, dtype=torch.float32, device=device), Legal.of(masks, device))
+        is_tensor = isinstance(masks, Tensor)
+        legal = PaddedLegal.of_tensor(masks.to(device), self.max_legal) if is_tensor else Legal.of(masks, device)
+        return self.inputs(torch.as_tensor(observations, dtype=torch.float32, device=device), legal)
 
     def distribution(self, inputs: Inputs) -> Distribution:
         return LegalCategorical(self.logits(inputs), inputs.legal)
@@ -109,6 +115,8 @@ def initialise(module: nn.Module, gain: float) -> None:
 def checked_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise TallyError(f"device {name!r} cannot be used: {NO_GPU}; or try 'cpu' or 'auto'")
     try:
         torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError) as error:

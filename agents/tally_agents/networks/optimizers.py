@@ -23,7 +23,9 @@ def restore_adam(optimizer: torch.optim.Optimizer, stored: Mapping[str, Array]) 
             state[i] = {key: torch.tensor(stored[f"{i}/{key}"]) for key in shapes}
     if not state or len(stored) != len(state) * len(shapes):
         raise TallyError("it lacks the optimiser's state")
+    (group,) = optimizer.param_groups
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    optimizer.param_groups[0]["lr"] = group["lr"]  # loading copies it, and its owner may change it in place
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor, max_grad_norm: float) -> None:

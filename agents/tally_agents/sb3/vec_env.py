@@ -111,6 +111,8 @@ def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **env_option
     """
     if "autoreset_mode" in env_options:
         raise TallyError("a VecEnv has no autoreset_mode: it always deals again in the same step")
+    if str(env_options.get("device", "cpu")) != "cpu":
+        raise TallyError("a VecEnv works on NumPy arrays, so it has no device: use gym.make_vec")
     vector = gym.make_vec(id, whole_number("n_envs", n_envs, 1), **env_options)
     if not isinstance(vector, BatchVectorEnv):
         raise TallyError(f"{id} is not one of tally-env's environments")

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 
 from tally_agents.core.agents import Entrant
-from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
 from tally_agents.core.seeds import VALIDATION_SEED, training_seed
 from tally_agents.errors import TallyError
 from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.network import checked_device
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
+from tally_agents.training.device import episodes_for
 from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
 
@@ -41,7 +41,7 @@ class Trainer:
             batch = game.self_play_engine(config.n_envs, config.self_play, opponents, self.seed)
         else:
             batch = game.training_engine(config.n_envs)
-        self.episodes = Episodes(batch, masking=config.masking, illegal_penalty=config.illegal_penalty)
+        self.episodes = episodes_for(batch, plan)
         self.learner = plan.algorithm(Task(config, self.network, self.episodes))
         self.columns = [*self.learner.statistics, *game.diagnostics()]  # of the log, after the usual ones
         if checkpoint and self.timesteps:
@@ -60,7 +60,7 @@ class Trainer:
         if unlisted := statistics.keys() - self.learner.statistics:
             raise TallyError(f"{self.config.algorithm} returned {min(unlisted)!r}, which is not in its `statistics`")
         self.timesteps += self.episodes.steps - before
-        if not all(weights.isfinite().all() for weights in self.network.parameters()):
+        if not torch.cat([weights.detach().flatten() for weights in self.network.parameters()]).isfinite().all():
             raise TallyError(
                 f"training diverged after {self.timesteps:,} steps; lower the learning rate, and add --resume"
             )

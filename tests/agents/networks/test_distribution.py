@@ -6,7 +6,8 @@ import torch
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
 from helpers import same
-from tally_agents.networks.distribution import Legal, LegalCategorical
+from tally_agents.networks.distribution import LegalCategorical
+from tally_agents.networks.legal import Legal
 from tally_env import sample_actions
 
 

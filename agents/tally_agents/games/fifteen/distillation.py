@@ -30,7 +30,8 @@ from tally_agents.games.fifteen.heuristics import Careful
 from tally_agents.games.fifteen.networks import UNIT
 from tally_agents.games.fifteen.solver.induction import backward_pass
 from tally_agents.networks.agent import PolicyAgent
-from tally_agents.networks.distribution import Legal, LegalCategorical
+from tally_agents.networks.distribution import LegalCategorical
+from tally_agents.networks.legal import Legal
 from tally_agents.networks.muon import Muon
 from tally_agents.networks.network import checked_device
 from tally_agents.storage.checkpoints import checkpoint_bytes

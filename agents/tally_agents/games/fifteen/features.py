@@ -3,10 +3,13 @@
 Checkpoints depend on these columns, so a change to them needs a new policy kind.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tally_agents.core.columns import Columns
-from tally_env.backend.jit import allocating_kernel
+from tally_env.backend.jit import kernel
+from tally_env.backend.places import HOST, Place
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import BONUS, GROUPS, POINTS, SIZES
 
@@ -28,11 +31,15 @@ DECK_FLAGS = _columns.add(DECK_LEVELS)  # more than 0, 1, ... cards are left aft
 FEATURES = _columns.size
 
 
-@allocating_kernel
-def afterstates(boards: Array, decks: Array, rows: Array, groups: Array) -> tuple[Array, Array]:
+def afterstates(boards: Any, decks: Any, rows: Any, groups: Any, place: Place = HOST) -> tuple[Any, Any]:
     """For each (row, group): its afterstate's features, and its points with the bonus if that is still to be won."""
-    features = np.zeros((len(rows), FEATURES), np.float32)
-    points = np.empty(len(rows), np.float32)
+    features, points = place.empty((len(rows), FEATURES), np.float32), place.empty((len(rows),), np.float32)
+    place.run(_write_afterstates, (rows, groups, features, points), boards, decks)
+    return features, points
+
+
+@kernel
+def _write_afterstates(rows: Array, groups: Array, features: Array, points: Array, boards: Array, decks: Array) -> None:
     for i in range(len(rows)):
         board, deck, group, out = boards[rows[i]], decks[rows[i]], groups[i], features[i]
         deck_size = cards = worth = 0
@@ -58,4 +65,3 @@ def afterstates(boards: Array, decks: Array, rows: Array, groups: Array) -> tupl
         for level in range(DECK_LEVELS):
             out[DECK_FLAGS + level] = deck_size - to_draw > level
         points[i] = POINTS[group] + BONUS * (deck_size > 0)
-    return features, points

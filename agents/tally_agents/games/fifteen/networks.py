@@ -2,15 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tally_agents.games.fifteen.features import FEATURES, WORTH_IN_PLAY, afterstates
-from tally_agents.networks.distribution import Legal, LegalCategorical
+from tally_agents.networks.distribution import LegalCategorical
 from tally_agents.networks.inputs import Inputs
+from tally_agents.networks.kernels import placed
+from tally_agents.networks.legal import Legal
 from tally_agents.networks.network import Network
 from tally_env.fifteen.groups import NUM_GROUPS
-from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS, positions
+from tally_env.fifteen.observation import BOARD, DECK, PACK, PICK_SUMMARY, SLOTS, positions
 
 UNIT = 100  # points to one unit of a network's output
 
@@ -25,6 +28,8 @@ class AfterstateNetwork(Network):
     def build(self) -> None:
         self.rater = self.mlp(FEATURES, 2, gain=0.1)
         self.log_sharpness = nn.Parameter(torch.tensor(0.5))
+        self.pack: Tensor
+        self.register_buffer("pack", torch.tensor(PACK), persistent=False)
 
     def rate(self, features: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """Each afterstate's logit, and its rating: the points to come, in UNITs."""
@@ -34,9 +39,15 @@ class AfterstateNetwork(Network):
         return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
 
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
-        boards, decks = positions(observations.cpu().numpy())
-        arrays = afterstates(boards, decks, legal.rows.cpu().numpy(), legal.actions.cpu().numpy())
+        place, (seen, rows, groups) = placed(legal, observations, legal.rows, legal.actions)
+        boards, decks = self._counts(seen) if isinstance(seen, Tensor) else positions(seen)
+        arrays = afterstates(boards, decks, rows, groups, place)
         return Inputs(legal, (), tuple(torch.as_tensor(array, device=observations.device) for array in arrays))
+
+    def _counts(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """`positions`, on a GPU."""
+        boards, decks = ((observations[:, at : at + 10] * self.pack).round().long() for at in (BOARD, DECK))
+        return boards, decks
 
     def logits(self, inputs: Inputs) -> Tensor:
         return self.rate(*inputs.by_pair)[0]
@@ -51,7 +62,9 @@ class AfterstateNetwork(Network):
 
     def q_values(self, observations: Any, masks: Any, actions: Tensor) -> Tensor:
         """A group's rating depends on no other group, so only these are rated. The result is the logit, in UNITs."""
-        logits, ratings = self.rate(*self.read(observations, nn.functional.one_hot(actions, NUM_GROUPS)).by_pair)
+        logits, ratings = self.rate(
+            *self.read(observations, np.eye(NUM_GROUPS, dtype=bool)[actions.cpu().numpy()]).by_pair
+        )
         return ratings + (logits * (-3 * self.log_sharpness).exp() - ratings).detach()
 
 

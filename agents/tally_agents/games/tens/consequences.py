@@ -3,11 +3,14 @@
 The expert weighs these by a formula, the search uses that to pick its candidates, and the networks learn from them.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tally_agents.core.columns import Columns
 from tally_env.backend.instructions import lowest_bit, popcount, scratch
-from tally_env.backend.jit import allocating_kernel, kernel
+from tally_env.backend.jit import kernel
+from tally_env.backend.places import HOST, Place
 from tally_env.core.cards import RANK, SUIT
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
@@ -148,11 +151,17 @@ def describe(observation: Array, actions: Array, position: Array, rows: Array) -
                 row[SUIT_PROMISE] += promises[core & suits[suit]] * share
 
 
-@allocating_kernel
-def consequences(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array]:
+def consequences(observations: Any, actions: Any, edges: Any, place: Place = HOST) -> tuple[Any, Any]:
     """The columns of each position and of each action. Position i's actions are `actions[edges[i]:edges[i + 1]]`."""
-    positions = np.zeros((len(observations), POSITION_COLUMNS), np.float32)
-    rows = np.zeros((len(actions), ACTION_COLUMNS), np.float32)
-    for i in range(len(observations)):
-        describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])
+    positions = place.full((len(observations), POSITION_COLUMNS), 0, np.float32)
+    rows = place.full((len(actions), ACTION_COLUMNS), 0, np.float32)
+    place.run(_describe_rows, (observations, edges[:-1], edges[1:], positions), actions, rows)
     return positions, rows
+
+
+@kernel
+def _describe_rows(
+    observations: Array, starts: Array, ends: Array, positions: Array, actions: Array, rows: Array
+) -> None:
+    for i in range(len(observations)):
+        describe(observations[i], actions[starts[i] : ends[i]], positions[i], rows[starts[i] : ends[i]])

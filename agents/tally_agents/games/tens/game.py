@@ -12,7 +12,7 @@ from tally_agents.core.schema import Whole
 from tally_agents.errors import TallyError
 from tally_agents.games.tens.heuristics import Expert, Greedy, Hoarder
 from tally_agents.games.tens.search import Search
-from tally_agents.games.tens.self_play import PlayToWinBatch, SelfPlayBatch
+from tally_agents.games.tens.self_play import SelfPlayBatch
 from tally_agents.games.tens.standings import BASE
 from tally_agents.games.tens.table import TensTable
 from tally_env.core.types import Agent
@@ -46,12 +46,15 @@ class Tens(Game):
         "search": Search,
     }
     searches = ("search",)
-    trained: ClassVar = {"ppo": HERE / "ppo.safetensors"}
+    trained: ClassVar = {"ppo": HERE / "ppo.safetensors", "master": HERE / "master.safetensors"}
+    trained_searches: ClassVar = {"master-search": ("master", "tally_agents.games.tens.policy_search:PolicySearch")}
     policies: ClassVar = {
         **Game.policies,
         "cards": PolicyKind(f"{NETWORKS}:CardsNetwork", DEFAULT_VIEW, needs_masks=True),
         "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork", DEFAULT_VIEW, needs_masks=True),
-        "standings": PolicyKind(f"{NETWORKS}:StandingsNetwork", DEFAULT_VIEW, needs_masks=True, builds_on=BASE),
+        "standings": PolicyKind(
+            f"{NETWORKS}:StandingsNetwork", DEFAULT_VIEW, needs_masks=True, builds_on=BASE, host_only=True
+        ),
     }
     interface: ClassVar = {**Game.interface, "reward": REWARDS, "opponents": (), "observation": OBSERVATIONS}
     swing = 100  # a full house made or missed, shared among the seatings of a deal
@@ -76,8 +79,6 @@ class Tens(Game):
         return SeatBatch(num_envs, "greedy", num_players=self.num_players, rounds=self.rounds, **self._table)
 
     def check_self_play(self, settings: SelfPlaySettings) -> None:
-        if settings.rounds and settings.objective != "win":
-            raise TallyError("self_play.rounds needs self_play.objective win: a margin is played for in single rounds")
         for size in settings.table_sizes:
             self.with_seats(size)
         for rounds in settings.rounds or ():
@@ -92,11 +93,8 @@ class Tens(Game):
             return self.heuristics[str(opponent)](seed=seed) if is_heuristic else opponent
 
         pool = [(seated(opponent), share) for opponent, share in opponents]
-        if settings.objective == "margin":
-            return SelfPlayBatch(num_envs, settings.table_sizes, pool, seed, **self._table)
-        batch = PlayToWinBatch(num_envs, settings.table_sizes, pool, seed, **self._table)
-        batch.set_lengths(settings.rounds or [self.rounds], len(settings.table_sizes))
-        return batch
+        lengths = settings.rounds or [self.rounds if settings.objective == "win" else 1]
+        return SelfPlayBatch(num_envs, settings, lengths, pool, **self._table)
 
     def interfaces(self) -> list[Self]:
         return [self.model_copy(update={"observation": observation}) for observation in OBSERVATIONS]

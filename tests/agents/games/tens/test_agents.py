@@ -11,6 +11,7 @@ import tally_agents
 from helpers import TINY, same, trainer
 from tally_agents import evaluate
 from tally_agents.api.configs import load_config
+from tally_agents.core.config import SelfPlaySettings
 from tally_agents.games.tens import consequences as c
 from tally_agents.games.tens.self_play import SelfPlayBatch
 from tally_agents.storage.checkpoints import read_checkpoint
@@ -119,15 +120,31 @@ def test_a_run_brings_its_own_game_and_refuses_the_other(tally, tens_run, fiftee
         assert code == 1 and "plays Tens, not Tally Fifteen" in err
 
 
-def test_shaped_rewards_sum_to_the_margin_less_a_term_of_the_deal():
-    batch, rng = SelfPlayBatch(90, [2, 3, 8], [("greedy", 1), ("random", 1)], 0), np.random.default_rng(0)
+@pytest.mark.parametrize("objective", ["margin", "win"])
+def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
+    settings = SelfPlaySettings(table_sizes=[2, 3, 8], objective=objective)
+    batch, rng = SelfPlayBatch(90, settings, [1], [("greedy", 1), ("random", 1)]), np.random.default_rng(0)
     (_, info), done = batch.reset(0), np.zeros(1, bool)
     total = batch.potential.copy()
     while not done.all():
         _, rewards, done, _, info = batch.step(sample_actions(info["action_mask"], rng))
         total += rewards
-    scores = info["scores"]
-    assert total == pytest.approx(scores[:, 0] - scores[:, 1:].sum(axis=1) / np.resize([1, 2, 7], 90))
+    tables = [scores[:seats] for scores, seats in zip(info["scores"], np.resize([2, 3, 8], 90), strict=True)]
+    margins = [scores[0] - scores[1:].mean() for scores in tables]
+    wins = [100 * (scores[0] == scores.max()) / (scores == scores.max()).sum() for scores in tables]
+    assert total == pytest.approx(margins if objective == "margin" else wins)
+
+
+def test_a_round_is_worth_less_to_a_player_who_has_all_but_won():
+    batch = SelfPlayBatch(200, SelfPlaySettings(table_sizes=[2], objective="win"), [3], [("greedy", 1)])
+    masks, sizes = batch.reset(0)[1]["action_mask"], []
+    start = batch.get_state()
+    for lead in (0, 600):
+        start["totals"][:, 0] = lead
+        batch.set_state(start)
+        batch.step(sample_actions(masks, 0))  # this one pays for the lead itself
+        sizes.append(np.abs(batch.step(sample_actions(batch.look()[1]["action_mask"], 0)).reward).mean())
+    assert sizes[0] > 20 * sizes[1]
 
 
 def test_the_pool_survives_a_resume(tens_run, tmp_path):

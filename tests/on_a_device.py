@@ -1,0 +1,35 @@
+"""Play the same games on the host and on a device, whatever stands in for it."""
+
+import gymnasium as gym
+import numpy as np
+import torch
+
+from helpers import same
+from tally_env import sample_actions
+from tally_env.tens import TensBatch
+
+MAKERS = {
+    "group": lambda n, **options: gym.make_vec("TallyFifteen-v0", n, board_size=9, **options),
+    "tap": lambda n, **options: gym.make_vec("TallyFifteen-v0", n, action_mode="tap", **options),
+    "subset": lambda n, **options: gym.make_vec("TallyFifteen-v0", n, action_mode="subset", **options),
+    "seat": lambda n, **options: gym.make_vec(
+        "Tens-v1", n, num_players=3, rounds=2, opponents=["greedy", "random"], **options
+    ),
+    "all seats": lambda n, **options: TensBatch(n, 5, 2, observation="history", **options),
+}
+
+
+def assert_same_games(kind, games, steps):
+    host, device, rng = MAKERS[kind](games), MAKERS[kind](games, device="cuda"), np.random.default_rng(0)
+    options = {"autoreset": True} if kind == "all seats" else {}
+    expected, got = host.reset(seed=3), device.reset(seed=3)
+    for _ in range(steps):
+        *arrays, info = got
+        assert all(isinstance(tensor, torch.Tensor) for tensor in (*arrays, *info.values()))
+        assert same(expected, (*(one.cpu() for one in arrays), {key: one.cpu() for key, one in info.items()}))
+        actions = sample_actions(expected[-1]["action_mask"], rng)
+        expected, got = (
+            host.step(actions, **options),
+            device.step(torch.tensor(actions, device=device.device), **options),
+        )
+    assert same(host.get_state(), device.get_state())

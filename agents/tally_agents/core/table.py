@@ -1,15 +1,51 @@
 """One game in the browser. The page draws these views, and has no rules of its own."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tally_agents.core.agents import Entrant
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, users_code
+from tally_env.core.types import Array
 
 View = dict[str, Any]  # JSON for the page
+RATING_METHODS = {"points": "rate", "chance": "chances"}  # by the unit of their answers
+
+
+class Opinion(NamedTuple):
+    """What an agent thinks of one position's legal actions."""
+
+    unit: str  # `points`, `chance`, or `choice` if the agent only names its move, which is then rated 1
+    ratings: dict[int, float]  # by action, best first
+
+    @classmethod
+    def of(cls, entrant: Entrant, observations: Array, masks: Array) -> "Opinion":
+        """Ask about a batch of one position. The agent is called once, as it may be slow."""
+        legal = np.flatnonzero(masks[0]).tolist()
+        for unit, method in RATING_METHODS.items():
+            if hasattr(entrant.agent, method):
+                ratings = ratings_by(entrant, method, observations, masks)[0]
+                best_first = sorted(legal, key=lambda action: -ratings[action])
+                return cls(unit, {action: float(ratings[action]) for action in best_first})
+        choice = int(entrant.ask_once(observations, masks)[0])
+        if choice not in legal:
+            raise TallyError(f"{entrant.name} would play an illegal move here")
+        return cls("choice", {choice: 1.0} | {action: 0.0 for action in legal if action != choice})
+
+
+def ratings_by(entrant: Entrant, method: str, observations: Array, masks: Array) -> Array:
+    """The answer of an agent's `rate` or `chances`, with -inf for the illegal actions."""
+    with users_code(f"the agent {entrant.name}"):
+        ratings = np.asarray(getattr(entrant.agent, method)(observations, masks), float)
+    if ratings.shape != masks.shape or not np.isfinite(ratings[masks != 0]).all():
+        raise TallyError(f"agent {entrant.name}: {method} must give shape {masks.shape}, finite for each legal action")
+    return np.where(masks, ratings, -np.inf)
 
 
 class Table(ABC):
+    step = 0  # the server counts the game's changes here, so that it can tell a repeated request from a new one
+
     @property
     @abstractmethod
     def over(self) -> bool: ...
@@ -26,8 +62,21 @@ class Table(ABC):
         """Play the mover's action in a replay, and return the views that show it."""
 
     @abstractmethod
+    def decide(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
+        """Play the person's move, and nothing after it."""
+
+    def advance(self, opponents: list[Entrant]) -> None:
+        """Play one move of the opponent whose turn it is."""
+        raise TallyError("this game has no opponents")
+
+    def catch_up(self, opponents: list[Entrant]) -> None:  # noqa: B027
+        """Play on without a pause, until it is the person's turn or the game is over."""
+
     def move(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
-        """Play the person's move, then the opponents' until it is the person's turn again."""
+        """Play the person's next move, and all the opponents' moves before and after it."""
+        self.catch_up(opponents)
+        self.decide(kind, slots, opponents)
+        self.catch_up(opponents)
 
     def leave(self, opponents: list[Entrant]) -> None:  # noqa: B027
         """Tell the opponents that the game has ended, or been given up."""
@@ -43,3 +92,7 @@ class Table(ABC):
     def score_of(self, entrant: Entrant) -> int:
         """What an agent scores on this deal."""
         raise TallyError("this game has no score to compare with")
+
+    def review(self, entrant: Entrant) -> View:
+        """The person's moves that cost most, in an agent's view."""
+        raise TallyError("this game has no reviews")

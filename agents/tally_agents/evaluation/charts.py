@@ -1,21 +1,34 @@
-"""Charts as SVG. Importing this module loads Matplotlib."""
+"""Charts as SVG, narrow enough to be read on a phone. Importing this module loads Matplotlib."""
 
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from tally_agents.evaluation.statistics import interquartile_mean
+from tally_agents.evaluation.statistics import Estimate, interquartile_mean
 from tally_env.core.types import Array
 
-WIDTH = 8  # inches
-GREY = "#6b7580"
+WIDTH = 4.4  # inches: at a phone's width, a point is then a little over a pixel
+LINE = 0.19  # inches, for a line of text
+AXIS = 0.6  # inches, for the x axis and its label
+NAME_WIDTH, NAME_LINES = 40, 3  # characters a line, and the most lines
+TICKS = 5
+GREY, BLUE = "#6b7580", "#6ba3d6"
 # Names stay text: a dollar sign starts no formula, and the browser's fonts draw any script.
-STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+STYLE: Any = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 11,
+    "axes.titlesize": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
 
 def _svg(figure: Figure) -> str:
@@ -24,46 +37,62 @@ def _svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def _short(name: str, room: int = 28) -> str:
-    return name if len(name) <= room else "…" + name[1 - room :]
+def _wrapped(name: str) -> list[str]:
+    """A name as short lines. A long one loses its middle, as paths and settings differ at their ends."""
+    lines = textwrap.wrap(name, NAME_WIDTH) or [""]
+    return lines if len(lines) <= NAME_LINES else [*lines[: NAME_LINES - 1], "…" + name[1 - NAME_WIDTH :]]
+
+
+def _panels(label: str, names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
+    """A panel under each name, all on one x axis. Names at the side would leave a phone no room for the data."""
+    titles = [_wrapped(name) for name in names]
+    figure = Figure((WIDTH, AXIS + height * len(names) + LINE * sum(map(len, titles))), layout="constrained")
+    panels = list(figure.subplots(len(names), sharex=True, squeeze=False)[:, 0])
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set_title("\n".join(title), loc="left", pad=3)
+        axes.set_yticks([])
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(bottom=axes is panels[-1])
+    panels[-1].set_xlabel(label)
+    panels[-1].xaxis.set_major_locator(MaxNLocator(TICKS))
+    return figure, panels
 
 
 @matplotlib.rc_context(STYLE)
-def intervals(label: str, rows: Mapping[str, tuple[float, float, float]], mark: tuple[str, float] | None) -> str:
-    """A dot for each (mean, low, high), and a dashed line at the mark."""
-    figure = Figure((WIDTH, 0.9 + 0.32 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    for place, (mean, low, high) in enumerate(rows.values()):
-        axes.errorbar(mean, place, xerr=[[mean - low], [high - mean]], fmt="o", linewidth=2.5)
-    if mark:
-        axes.axvline(mark[1], color=GREY, linestyle="--")
-        axes.text(mark[1], 1, mark[0], transform=axes.get_xaxis_transform(), ha="center", va="bottom")
-    axes.set_yticks(range(len(rows)), [_short(name) for name in rows])
-    axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
-    axes.grid(axis="x", alpha=0.3)
+def bars(label: str, rows: Mapping[str, Estimate]) -> str:
+    """A bar from 0 to each mean, with its interval."""
+    figure, panels = _panels(label, list(rows), height=0.35)
+    for axes, row in zip(panels, rows.values(), strict=True):
+        axes.use_sticky_edges = False
+        axes.barh(0, row.mean, color=BLUE)
+        axes.plot([row.low, row.high], [0, 0], color="black", marker="|")
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.spines["bottom"].set_visible(axes is panels[-1])
     return _svg(figure)
 
 
 @matplotlib.rc_context(STYLE)
-def histograms(label: str, samples: Mapping[str, Array]) -> str:
+def histograms(label: str, samples: Mapping[str, Array], mark: tuple[str, float] | None) -> str:
     """One histogram under another, over the same bins. Those are a multiple of ten wide, as scores tend to be."""
     low, high = min(s.min() for s in samples.values()), max(s.max() for s in samples.values())
     width = 10 * max(1, np.ceil((high - low) / 600))
     edges = np.arange(low // width, high // width + 2) * width
-    figure = Figure((WIDTH, 0.6 + 0.65 * len(samples)), layout="constrained")
-    panels = figure.subplots(len(samples), sharex=True, squeeze=False)[:, 0]
-    for place, (axes, (name, values)) in enumerate(zip(panels, samples.items(), strict=True)):
-        axes.stairs(np.histogram(values, edges)[0], edges, fill=True, color=f"C{place}")
-        axes.set_ylabel(_short(name), rotation=0, ha="right", va="center")
-        axes.set_yticks([])
-    panels[-1].set_xlabel(label)
+    figure, panels = _panels(label, list(samples), height=0.55)
+    for axes, values in zip(panels, samples.values(), strict=True):
+        axes.stairs(np.histogram(values, edges)[0], edges, fill=True, color=BLUE)
+    if mark:
+        lines = [axes.axvline(mark[1], color=GREY, linestyle="--") for axes in panels]
+        figure.set_figheight(figure.get_figheight() + 2 * LINE)
+        figure.legend(lines[:1], [mark[0]], loc="outside lower left", frameon=False)
     return _svg(figure)
 
 
 @matplotlib.rc_context(STYLE)
 def curves(label: str, lines: Mapping[str, Sequence[Mapping[float, float]]], levels: Mapping[str, float]) -> str:
     """Learning curves, with dashed reference levels. Several seeds give their interquartile mean, and their range."""
-    figure = Figure((WIDTH, 3.8), layout="constrained")
+    names = [_wrapped(name) for name in (*lines, *levels)]
+    legend_height = LINE * (sum(map(len, names)) + len(names) / 3)
+    figure = Figure((WIDTH, 3.1 + legend_height), layout="constrained")
     axes, handles = figure.subplots(), []
     for seeds in lines.values():
         steps = sorted({step for curve in seeds for step in curve})
@@ -74,8 +103,9 @@ def curves(label: str, lines: Mapping[str, Sequence[Mapping[float, float]]], lev
         )
     for level, dashes in zip(levels.values(), ("--", ":", "-."), strict=False):
         handles.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1))
-    figure.legend(handles, [_short(name) for name in (*lines, *levels)], loc="outside right upper", frameon=False)
-    axes.set(xlabel="Training steps", ylabel=label, xlim=(0, None))
+    figure.legend(handles, ["\n".join(name) for name in names], loc="outside lower left", frameon=False)
+    axes.set(xlabel="Training steps", ylabel=textwrap.fill(label, 28), xlim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(TICKS))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     return _svg(figure)

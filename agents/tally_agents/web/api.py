@@ -1,10 +1,8 @@
-"""What the page can ask for. Each method takes one validated request and returns JSON."""
+"""What the page can ask for. Each method takes one validated request and returns JSON, and can run beside any other."""
 
-import copy
-import secrets
-from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,113 +10,121 @@ from pydantic import Field, StrictInt
 
 from tally_agents.api.games import GAMES, find_game
 from tally_agents.core.agents import Entrant
-from tally_agents.core.game import Game
 from tally_agents.core.schema import Model
 from tally_agents.core.table import Table, View
 from tally_agents.errors import TallyError
 from tally_agents.web import watch
 from tally_agents.web.roster import Roster
-
-MAX_GAMES = 100  # past this, the game left alone for longest is dropped
-
-
-class UnknownGameError(TallyError):
-    """The server has no game with this id."""
+from tally_agents.web.sessions import Session, Sessions
 
 
 class Seating(Model):
     game: str
     agents: list[str] = Field(default=[], max_length=8)
     replaces: str | None = None  # the id of a game that is no longer wanted
+    paced: bool = False  # whether the opponents wait for `advance`, rather than play at once
 
 
 class About(Model):
     id: str
 
 
-class Move(About):
+class Change(About):
+    step: StrictInt | None = None  # of the view that it answers: at any other step, nothing is played
+
+
+class Move(Change):
     kind: str  # one of the table's kinds of move
     slots: list[Annotated[StrictInt, Field(ge=0, le=15)]] = Field(default=[], max_length=10)
+    paced: bool = False
 
 
 class Question(About):
     agent: str
 
 
-@dataclass
-class Session:
-    game: type[Game]
-    table: Table
-    opponents: list[Entrant]
-
-
 class Api:
     def __init__(self, roster: Roster, seed: int | None = None) -> None:
-        self.roster, self.rng = roster, np.random.default_rng(seed)
-        self.sessions: OrderedDict[str, Session] = OrderedDict()
+        self.roster, self.sessions = roster, Sessions()
+        self._rng, self._seeding = np.random.default_rng(seed), threading.Lock()
         self.routes: dict[str, tuple[type[Model], Callable[[Any], View]]] = {
             "agents": (Model, self.agents),
+            "offer": (Model, self.offer),
             "new": (Seating, self.new),
             "view": (About, self.view),
             "move": (Move, self.move),
+            "advance": (Change, self.advance),
             "preview": (Move, self.preview),
             "hint": (Question, self.hint),
             "compare": (Question, self.compare),
+            "review": (Question, self.review),
             "watch": (Seating, self.watch),
         }
 
     def agents(self, request: Model) -> View:
         return {name: self.roster.names(game) for name, game in GAMES.items()}
 
+    def offer(self, request: Model) -> View:
+        return {name: self.roster.offer(game) for name, game in GAMES.items()}
+
     def new(self, request: Seating) -> View:
-        game = find_game(request.game)
-        opponents = self._entrants(game, request.agents)
-        session = Session(game, game.player_table(self._seed(), opponents), opponents)
-        self._drop(request.replaces or "")
-        if len(self.sessions) >= MAX_GAMES:
-            self._drop(next(iter(self.sessions)))
-        self.sessions[key := secrets.token_urlsafe(16)] = session
-        return self.view(About(id=key))
+        session = Session(self.roster, find_game(request.game), self._seed(), request.agents)
+        if not request.paced:
+            session.change(None, lambda table: table.catch_up(session.opponents))
+        self.sessions.add(session, request.replaces)
+        return session.view()
 
     def view(self, request: About) -> View:
-        return {"id": request.id} | self._session(request).table.view()
+        return self.sessions[request.id].view()
 
     def move(self, request: Move) -> View:
-        session = self._session(request)
-        table = copy.deepcopy(session.table)  # if anything fails, the game stays as it was
-        table.move(request.kind, request.slots, session.opponents)
-        session.table = table
-        return self.view(request)
+        session = self.sessions[request.id]
+
+        def play(table: Table) -> None:
+            method = table.decide if request.paced else table.move
+            method(request.kind, request.slots, session.opponents)
+
+        return session.change(request.step, play)
+
+    def advance(self, request: Change) -> View:
+        session = self.sessions[request.id]
+        return session.change(request.step, lambda table: table.advance(session.opponents))
 
     def preview(self, request: Move) -> View:
-        return self._session(request).table.preview(request.slots)
+        return self.sessions[request.id].table.preview(request.slots)
 
     def hint(self, request: Question) -> View:
-        session = self._session(request)
-        return session.table.hint(*self._entrants(session.game, [request.agent]))
+        session = self.sessions[request.id]
+        with session.adviser(request.agent) as entrant:
+            table = session.table
+            return {"step": table.step} | table.hint(entrant)
 
     def compare(self, request: Question) -> View:
-        session = self._session(request)
-        if not session.table.over:
-            raise TallyError("finish the game first")
-        return {"score": session.table.score_of(*self._entrants(session.game, [request.agent]))}
+        with self._judge(request) as (table, entrant):
+            return {"score": table.score_of(entrant)}
+
+    def review(self, request: Question) -> View:
+        with self._judge(request) as (table, entrant):
+            return table.review(entrant)
 
     def watch(self, request: Seating) -> View:
+        """The game's frames, and the text of a replay that gives them again."""
         game = find_game(request.game)
-        return watch.film(watch.new_replay(game, self._entrants(game, request.agents), self._seed()), 0)
+        entrants = self.roster.entrants(game, request.agents)
+        with self.roster.using(game, entrants):
+            replay = watch.new_replay(game, entrants, self._seed())
+        return watch.film(replay, 0) | {"replay": replay.model_dump_json()}
 
-    def _drop(self, key: str) -> None:
-        if (session := self.sessions.pop(key, None)) and not session.table.over:
-            session.table.leave(session.opponents)
+    @contextmanager
+    def _judge(self, request: Question) -> Iterator[tuple[Table, Entrant]]:
+        """A finished game, and a new copy of the agent, so that asking twice gives one answer."""
+        session = self.sessions[request.id]
+        if not session.table.over:
+            raise TallyError("finish the game first")
+        entrants = self.roster.entrants(session.game, [request.agent])
+        with self.roster.using(session.game, entrants):
+            yield session.table, entrants[0]
 
     def _seed(self) -> int:
-        return int(self.rng.integers(2**63))
-
-    def _entrants(self, game: type[Game], names: list[str]) -> list[Entrant]:
-        return [Entrant(name, self.roster.agent(game, name)) for name in names]
-
-    def _session(self, request: About) -> Session:
-        if request.id not in self.sessions:
-            raise UnknownGameError("the server no longer has this game: start a new one")
-        self.sessions.move_to_end(request.id)
-        return self.sessions[request.id]
+        with self._seeding:
+            return int(self._rng.integers(2**63))

@@ -1,25 +1,43 @@
 """The agents that the page may choose from. A request can only pick one of these names: it never names a file."""
 
-from collections.abc import Iterable
-from functools import cache
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from tally_agents.api.games import GAMES
 from tally_agents.api.loading import NO_TRUST, Trust, load, resolve
-from tally_agents.core.game import Game
+from tally_agents.core.agents import Entrant
+from tally_agents.core.game import Game, Source
+from tally_agents.core.table import View
 from tally_agents.errors import TallyError, has_extra
 from tally_env.core.types import Agent
 
 
+class Own(NamedTuple):
+    """An agent from the command line."""
+
+    source: Source
+    first: Agent  # the copy that was built at the start
+    lock: threading.Lock  # for when its source only ever gives that one copy
+
+
 class Roster:
+    """Agents are not safe to share between threads, so each game gets its own copies.
+
+    A plain function, or a factory that always returns one object, has no copies. Its games take turns with it.
+    """
+
     def __init__(self, specs: Iterable[str] = (), trust: Trust = NO_TRUST) -> None:
         """`specs` come from the command line. They are loaded now, so that a bad one stops the command."""
-        self.own: dict[str, dict[str, Agent]] = {name: {} for name in GAMES}
+        self.own: dict[str, dict[str, Own]] = {name: {} for name in GAMES}
+        self._loading = threading.Lock()  # two threads must not import torch at once
         for spec in specs:
-            source, errors = resolve(spec, trust), []
+            source, lock, errors = resolve(spec, trust), threading.Lock(), []
             games = [type(source.made_for)] if source.made_for else list(GAMES.values())
             for game in games:
                 try:
-                    self.own[game.name][spec] = source.build(game(), 0)
+                    self.own[game.name][spec] = Own(source, source.build(game(), 0), lock)
                 except Exception as error:  # a user's factory may know only one of the games
                     errors.append(error)
             if len(errors) == len(games):
@@ -27,15 +45,40 @@ class Roster:
 
     def names(self, game: type[Game]) -> list[str]:
         """Those named on the command line, then the built-in ones from the strongest down."""
-        trained = game.trained if has_extra("train") else ()
-        return list(dict.fromkeys([*self.own[game.name], *reversed([*game.heuristics, *trained])]))
+        return list(dict.fromkeys([*self.own[game.name], *_built_in(game)]))
 
-    def agent(self, game: type[Game], name: str) -> Agent:
+    def offer(self, game: type[Game]) -> View:
+        """The names, with the one that gives hints and the one that takes a seat, unless the person chooses others."""
+        quick = [name for name in _built_in(game) if name not in (*game.searches, *game.trained_searches)]
+        players = [*self.own[game.name], *quick]
+        return {"names": self.names(game), "adviser": _built_in(game)[0], "player": players[0]}
+
+    def entrants(self, game: type[Game], names: list[str]) -> list[Entrant]:
+        """New copies of these agents. Seats with the same name share one."""
+        agents = {name: self._build(game, name) for name in dict.fromkeys(names)}
+        return [Entrant(name, agents[name]) for name in names]
+
+    def _build(self, game: type[Game], name: str) -> Agent:
         if name not in self.names(game):
             raise TallyError(f"{game.title} has no agent {name[:80]!r} here; name other agents after tally play")
-        if name not in self.own[game.name] and name in game.trained:
-            return _shipped(name, game.name)
-        return self.own[game.name].get(name) or game.heuristics[name](seed=0)
+        if name in self.own[game.name]:
+            return self.own[game.name][name].source.build(game(), 0)
+        if name in game.heuristics:
+            return load(name, game.name)
+        with self._loading:
+            return load(name, game.name)
+
+    @contextmanager
+    def using(self, game: type[Game], entrants: list[Entrant]) -> Iterator[None]:
+        """Keep other threads from those of these agents that have no copies."""
+        agents = dict(entrants)
+        with ExitStack() as stack:
+            for name, own in self.own[game.name].items():  # always in one order, which rules out a deadlock
+                if name in agents and agents[name].act == own.first.act:
+                    stack.enter_context(own.lock)
+            yield
 
 
-_shipped = cache(load)
+def _built_in(game: type[Game]) -> list[str]:
+    """Strongest first."""
+    return game.built_in_names(has_extra("train"))[::-1]

@@ -24,7 +24,8 @@ from tally_agents.errors import TallyError, first_line, is_from_users_code
 from tally_agents.storage import replays
 from tally_agents.storage.files import parse_json
 from tally_agents.web import watch
-from tally_agents.web.api import Api, UnknownGameError
+from tally_agents.web.api import Api
+from tally_agents.web.sessions import UnknownGameError
 from tally_env.core.checks import InputError
 
 MAX_REQUEST = 16 * 1024  # bytes, for anything but a replay
@@ -51,14 +52,11 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
 
 
 def create_app(api: Api) -> Starlette:
-    lock = threading.Lock()  # neither the games nor the agents are safe to share between threads
-
     def answer(name: str, body: bytes, index: str) -> Any:
-        with lock:
-            if name == "replay":
-                return watch.film(replays.parse_replay(body), int(index) if index.isdecimal() else -1)
-            model, method = api.routes[name]
-            return method(validated(model, parse_json(body, "the request"), "the request"))
+        if name == "replay":
+            return watch.film(watch.read_replay(body), int(index) if index.isdecimal() else -1)
+        model, method = api.routes[name]
+        return method(validated(model, parse_json(body, "the request"), "the request"))
 
     async def endpoint(request: Request) -> Response:
         name, body = request.path_params["name"], bytearray()
@@ -86,12 +84,18 @@ def create_app(api: Api) -> Starlette:
     return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)])
 
 
-def serve(api: Api, port: int, open_browser: bool) -> None:
+def listen(port: int) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise TallyError(f"cannot listen on port {port} ({error.strerror}): choose another with --port") from error
-    with listener:
+    # Connections inherit this. Without it, a reply's body waits some 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(api: Api, port: int, open_browser: bool) -> None:
+    with listen(port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         print(f"The table is at {url} (Ctrl-C stops it)", flush=True)
         if open_browser:

@@ -1,6 +1,7 @@
 """Whole games as lists of views, for the page to step through."""
 
 import numpy as np
+from pydantic import ValidationError
 
 from tally_agents.api.games import GAMES
 from tally_agents.core.agents import Entrant, PlayedGame
@@ -8,8 +9,10 @@ from tally_agents.core.game import Game
 from tally_agents.core.table import View
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
-from tally_agents.storage.replays import Replay, make_replay
+from tally_agents.storage.replays import Replay, make_replay, parse_replay
 from tally_env.core.checks import InputError
+
+REMEDY = "Make a replay with tally evaluate --record FILE"
 
 
 def new_replay(kind: type[Game], entrants: list[Entrant], seed: int) -> Replay:
@@ -20,10 +23,40 @@ def new_replay(kind: type[Game], entrants: list[Entrant], seed: int) -> Replay:
     return make_replay(game, seed, recorded)
 
 
+def read_replay(content: bytes) -> Replay:
+    """Parse a file, and put a parser's complaint into words for someone who has never seen the format."""
+    try:
+        return parse_replay(content)
+    except TallyError as error:
+        cause = error.__context__
+        if isinstance(cause, ValidationError):
+            place = cause.errors()[0]["loc"]
+            if place == ("version",):  # that message says which release to use
+                raise
+            raise TallyError(f"the replay is damaged: {_in_words(place)} is missing or wrong. {REMEDY}") from error
+        if isinstance(cause, ValueError):
+            raise TallyError(f"this is not a replay, or only a part of one. {REMEDY}") from error
+        raise
+
+
+def _in_words(place: tuple[int | str, ...]) -> str:
+    match place:
+        case ("games", int(index), key, *_):
+            return f'"{key}" in its game {index + 1}'
+        case ("games", int(index)):
+            return f"its game {index + 1}"
+        case (key, *_):
+            return f'its "{key}"'
+    return "one of its entries"
+
+
 def _game_of(replay: Replay) -> Game:
     for kind in GAMES.values():
         if kind.env_id == replay.env_id:
-            return kind.with_rules(replay.options)
+            try:
+                return kind.with_rules(replay.options)
+            except TallyError as error:
+                raise TallyError(f"the replay has options that {kind.title} cannot be played with") from error
     raise TallyError(f"the replay is of {replay.env_id[:40]!r}, which this release does not have")
 
 
@@ -36,13 +69,13 @@ def film(replay: Replay, index: int) -> View:
         raise TallyError("the replay does not name one agent for each seat")
     table = game.spectator_table(replay.seed, recorded.deal, recorded.agents)
     frames = [table.view()]
-    for action in recorded.actions:
+    for number, action in enumerate(recorded.actions, 1):
         if table.over:
             raise TallyError("the replay has actions after the end of its game")
         try:
             frames += table.play(action)
         except InputError as error:
-            raise TallyError(f"the replay has a malformed action: {error}") from error
+            raise TallyError(f"the replay is damaged: move {number} is no move of {game.title}") from error
     if not table.over or table.scores != recorded.scores:
         raise TallyError("the replay's actions do not lead to its scores")
     games = [other.model_dump(exclude={"actions"}) for other in replay.games]

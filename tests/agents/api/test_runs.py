@@ -32,7 +32,7 @@ def test_runs_are_grouped_named_and_ranked(tally, tmp_path):
     for group in groups:
         assert group["ci95"][0] < group["iqm"] < group["ci95"][1]
         assert group["iqm"] == pytest.approx(interquartile_mean(np.array(group["scores"])))
-    assert (tmp_path / "report.html").read_text().count("<svg") == 1
+    assert (tmp_path / "report.html").read_text().count("<svg") == 2
     assert "too narrow" in tally("compare", runs[0], "--games", 2, "--report", "report.html")[1]
     assert "not a run folder" in tally("compare", tmp_path)[2]
     tens = train(TINY, tmp_path / "tens", changes={"game": "tens", "total_timesteps": 512})

@@ -6,7 +6,7 @@ from starlette.testclient import TestClient
 
 from helpers import same
 from tally_agents import evaluate
-from tally_agents.web import api as api_module
+from tally_agents.web import sessions
 from tally_agents.web.api import Api
 from tally_agents.web.roster import Roster
 from tally_agents.web.server import create_app
@@ -98,11 +98,11 @@ def test_bad_requests_get_a_message_and_change_nothing(client, ask, fifteen_run)
 
 
 def test_live_games_are_capped_and_the_idlest_goes(api, ask, monkeypatch):
-    monkeypatch.setattr(api_module, "MAX_GAMES", 2)
+    monkeypatch.setattr(sessions, "MAX_GAMES", 2)
     first, _ = (ask("new", game="fifteen")["id"] for _ in range(2))
     ask("view", id=first)
     third = ask("new", game="fifteen")["id"]
-    assert list(api.sessions) == [first, third]
+    assert list(api.sessions._by_id) == [first, third]
 
 
 def test_a_checkpoint_from_the_command_line_can_be_watched(api, ask, fifteen_run):

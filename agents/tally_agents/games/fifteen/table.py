@@ -1,24 +1,49 @@
 """A game of Tally Fifteen as the page sees it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
-from tally_agents.core.table import Table, View
-from tally_agents.errors import TallyError, users_code
+from tally_agents.core.table import Opinion, Table, View
+from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.scoring import alone
+from tally_agents.games.fifteen.review import review
 from tally_env.core.checks import whole_number
+from tally_env.core.types import Array
 from tally_env.fifteen import GROUPS, rules
 from tally_env.fifteen.batch import FifteenBatch
-from tally_env.fifteen.groups import POINTS, legal_masks
+from tally_env.fifteen.groups import BONUS, POINTS, SIZES, TARGET, group_numbers, legal_masks
 from tally_env.fifteen.observation import encode
 
-POLL = 200  # how often an agent with no ratings of its own is asked for its move
+REVIEWED = 5  # the most moves that a review lists
+LEAST_COST = 1  # points: a cheaper move is as good as the agent's
+CARD_VALUES = np.arange(1, 11)
+
+
+class Cleared(NamedTuple):
+    """A set that the person cleared."""
+
+    state: Array  # just before, with nothing picked
+    slots: list[int]
+    group: int
 
 
 def slots_of(subset: int) -> list[int]:
     return [slot for slot in range(rules.MAX_SLOTS) if subset >> slot & 1]
+
+
+def _described(game: rules.Game, group: int, favoured: list[int]) -> View:
+    """A legal group's cards and what it pays. It takes the favoured slots where it can, and then the lowest."""
+    candidates = [*favoured, *(slot for slot in range(game.slots) if slot not in favoured)]
+    slots: list[int] = []
+    for value, count in zip(CARD_VALUES, GROUPS[group], strict=True):
+        slots += [slot for slot in candidates if game.values[slot] == value][:count]
+    slots.sort()
+    bonus = BONUS if 0 < game.pack - game.drawn <= SIZES[group] else 0
+    return {"slots": slots, "cards": game.cards[slots].tolist(), "points": int(POINTS[group] + bonus), "bonus": bonus}
 
 
 class FifteenTable(Table):
@@ -28,6 +53,8 @@ class FifteenTable(Table):
         self.variant, self.batch, self.seed = variant, batch, seed
         self.batch.reset(seed, rows=np.array([deal]))
         self.event: View = {}
+        self.cleared: list[Cleared] = []
+        self.opinions: dict[str, Opinion] = {}  # of this board, by agent: a hint must not change as cards are picked
 
     @property
     def game(self) -> rules.Game:
@@ -55,7 +82,7 @@ class FifteenTable(Table):
             "event": self.event,
         }
 
-    def move(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
+    def decide(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
         if kind == "tap" and len(slots) == 1:
             self._tap(slots[0])
         elif kind == "clear":
@@ -68,45 +95,65 @@ class FifteenTable(Table):
         if self.over or not 0 <= slot < self.batch.slots or self.game.cards[slot] < 0:
             raise TallyError("the game is over" if self.over else f"slot {slot} holds no card")
         pick = int(self.game.picked) ^ 1 << slot
-        total, state = rules.worth(self.game, pick), self.batch.get_state()
-        state["stalled"] = 0  # a person may dither for as long as they like
-        self.batch.set_state(state)
+        total = rules.worth(self.game, pick)
+        before = self.batch.get_state()
+        before["stalled"] = 0  # a person may dither for as long as they like
+        self.batch.set_state(before)
         points = int(self.batch.step([slot]).reward[0])
-        self.event = {"kind": "cleared", "points": points, "slots": slots_of(pick)} if points else {}
-        if not points and pick != self.game.picked:
-            self.event = {"kind": "cancelled", "sum": total}
+        self.event = {"kind": "cancelled", "sum": total} if total > TARGET else {}
+        if points:
+            before["picked"] = 0
+            self._note_cleared(before, slots_of(pick), points)
+
+    def _note_cleared(self, before: Array, slots: list[int], points: int) -> None:
+        counts = (before["values"][:, slots, None] == CARD_VALUES).sum(axis=1)
+        group = int(group_numbers(counts)[0])
+        self.cleared.append(Cleared(before, slots, group))
+        self.opinions = {}
+        self.event = {"kind": "cleared", "points": points, "bonus": points - int(POINTS[group]), "slots": slots}
 
     def play(self, group: int) -> list[View]:
         """Play in group mode, and return the views of the cards being picked and of the result."""
-        before, subset = self.view(), rules.group_subset(self.game, whole_number("action", group, 0, len(GROUPS) - 1))
+        slots = slots_of(rules.group_subset(self.game, whole_number("action", group, 0, len(GROUPS) - 1)))
+        picking = self.view() | {"picked": slots, "sum": TARGET, "event": {}}
+        before = self.batch.get_state()
         points = int(self.batch.step([group]).reward[0])
-        self.event = {"kind": "cleared", "points": points, "slots": slots_of(subset)} if subset else {"kind": "illegal"}
-        picking = before | {"picked": slots_of(subset), "sum": 15, "event": {}}
-        return [picking, self.view()] if subset else [self.view()]
+        if not slots:
+            self.event = {"kind": "illegal"}
+            return [self.view()]
+        self._note_cleared(before, slots, points)
+        return [picking, self.view()]
 
     def hint(self, entrant: Entrant) -> View:
-        """The agent's move first, then the other legal moves, each with the agent's rating of it."""
+        """The agent's move first, then the other legal moves. `put_back` has the picked cards that it leaves out."""
         if self.over:
             raise TallyError("the game is over")
-        board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
-        observations, masks, agent = encode(board, deck), legal_masks(board).view(np.int8), entrant.agent
-        if opinion := getattr(agent, "rate", None) or getattr(agent, "chances", None):
-            with users_code(f"the agent {entrant.name}"):
-                unit, ratings = "points" if hasattr(agent, "rate") else "chance", opinion(observations, masks)[0]
-        else:
-            votes = entrant.ask_once(observations.repeat(POLL, axis=0), masks.repeat(POLL, axis=0))
-            unit, ratings = "chance", np.bincount(votes, minlength=len(GROUPS)) / POLL
-        if not masks[0, ratings.argmax()]:
-            raise TallyError(f"{entrant.name} would play an illegal move here")
-        moves = [
-            {
-                "slots": slots_of(rules.group_subset(self.game, int(group))),
-                "points": int(POINTS[group]),
-                "rating": float(ratings[group]),
-            }
-            for group in sorted(np.flatnonzero(masks), key=lambda group: -ratings[group])
-        ]
-        return {"unit": unit, "moves": moves}
+        if (opinion := self.opinions.get(entrant.name)) is None:
+            board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
+            opinion = Opinion.of(entrant, encode(board, deck), legal_masks(board).view(np.int8))
+            self.opinions = self.opinions | {entrant.name: opinion}  # a new dict, as a move may be copying the old
+        picked, moves = slots_of(int(self.game.picked)), []
+        for group, rating in opinion.ratings.items():
+            move = _described(self.game, group, picked)
+            moves.append(move | {"rating": rating, "put_back": [slot for slot in picked if slot not in move["slots"]]})
+        return {"unit": opinion.unit, "moves": moves}
 
     def score_of(self, entrant: Entrant) -> int:
         return int(alone(entrant, Schedule(self.variant, self.seed, 1)).scores[0])
+
+    def review(self, entrant: Entrant) -> View:
+        states = np.concatenate([one.state for one in self.cleared])
+        preferred, costs, playouts = review(entrant, states, np.array([one.group for one in self.cleared]))
+        costliest = [int(index) for index in np.argsort(-costs)[:REVIEWED] if costs[index] >= LEAST_COST]
+        moves = []
+        for index in costliest:
+            game, cleared = rules.Game.at(states, index), self.cleared[index]
+            moves.append(
+                {
+                    "number": index + 1,
+                    "played": _described(game, cleared.group, cleared.slots),
+                    "preferred": _described(game, int(preferred[index]), cleared.slots),
+                    "cost": round(float(costs[index])),
+                }
+            )
+        return {"moves": moves, "playouts": playouts}

@@ -111,6 +111,4 @@ class Tens(Game):
         if not 1 <= len(opponents) < MAX_SEATS:
             raise TallyError(f"choose from 1 to {MAX_SEATS - 1} opponents")
         names = ["You", *(opponent.name for opponent in opponents)]
-        table = TensTable(cls.with_seats(len(names)).engine(1), seed, names, viewer=0)
-        table.let_play(opponents)
-        return table
+        return TensTable(cls.with_seats(len(names)).engine(1), seed, names, viewer=0)

@@ -1,55 +1,79 @@
 """A game of Tens as the page sees it."""
 
+from collections import deque
+
 import numpy as np
 
 from tally_agents.core.agents import Entrant
-from tally_agents.core.table import Table, View
+from tally_agents.core.table import Opinion, Table, View
 from tally_agents.errors import TallyError
+from tally_agents.games.tens.round_end import last_state, result_of
 from tally_env.core.cards import RANK
 from tally_env.core.players import new_ids
+from tally_env.core.types import Array
 from tally_env.tens import TensBatch, rules
 from tally_env.tens.batch import why_illegal
-from tally_env.tens.scoring import Selection, split
+from tally_env.tens.scoring import HAND, Selection, split
 
 LOG = 60  # the latest events that a person's view carries
+PERSON = 0  # the person's seat
+PHASES = ("lay", "exchange", "over")  # the engine's; the table adds `scored`, between two rounds
 
 
 def _selections(selections: list[Selection]) -> list[View]:
     return [selection._asdict() for selection in selections]
 
 
+def _hand(game: rules.Game, seat: int) -> list[int]:
+    return game.hands[seat, : game.sizes[seat]].tolist()
+
+
+def _slots_of(lay: int) -> list[int]:
+    return [slot for slot in range(HAND) if lay >> slot & 1]
+
+
 class TensTable(Table):
-    """`viewer` is the seat whose hand may be shown, or None for a spectator, who sees every hand."""
+    """`viewer` is the seat whose hand may be shown, or None for a spectator, who sees every hand.
+
+    A finished round stays on the table, with every hand turned up, until the move `next` clears it away.
+    """
 
     def __init__(self, batch: TensBatch, seed: int, names: list[str], deal: int = 0, viewer: int | None = None) -> None:
         self.names, self.viewer, self.batch = names, viewer, batch
         self.observations, self.info = self.batch.reset(seed, rows=np.array([deal]))
         self.ids = new_ids(len(names))
-        self.log: list[View] = []
+        self.log: deque[View] = deque(maxlen=1 if viewer is None else LOG)
         self.sheet: list[list[int]] = []  # each finished round's scores
+        self.finished_round: Array | None = None  # its last state, while it is on the table
 
     @property
     def game(self) -> rules.Game:
         return rules.Game.at(self.batch.games, 0)
 
     @property
+    def shown(self) -> rules.Game:
+        """The round on the table. Between two rounds, `game` is already the next."""
+        return self.game if self.finished_round is None else rules.Game.at(self.finished_round, 0)
+
+    @property
     def over(self) -> bool:
         return bool(self.game.phase == rules.OVER)
+
+    @property
+    def phase(self) -> str:
+        return "scored" if self.finished_round is not None and not self.over else PHASES[self.game.phase]
 
     @property
     def scores(self) -> list[int]:
         return self.game.totals[: len(self.names)].tolist()
 
-    def hand(self, seat: int) -> list[int]:
-        return self.game.hands[seat, : self.game.sizes[seat]].tolist()
-
     def view(self) -> View:
-        game = self.game
+        game, finished = self.shown, self.finished_round is not None
         seats = [
             {
                 "name": name,
                 "size": int(game.sizes[seat]),
-                "hand": self.hand(seat) if self.viewer in (None, seat) else None,
+                "hand": _hand(game, seat) if finished or self.viewer in (None, seat) else None,
                 "selections": _selections(rules.table_selections(game, seat)),
                 "points": int(game.points[seat]),
                 "total": int(game.totals[seat]),
@@ -58,76 +82,139 @@ class TensTable(Table):
         ]
         return {
             "seats": seats,
+            "viewer": self.viewer,
             "mover": int(game.mover),
-            "phase": ("lay", "exchange", "over")[game.phase],
+            "phase": self.phase,
             "round": int(game.round) + 1,
-            "rounds": int(game.rounds),
+            "rounds": int(self.game.rounds),
+            "turn": int(game.turn) // len(self.names) + 1,
+            "max_turns": int(game.max_turns),
             "stock": int(game.stock_size),
+            "result": result_of(game) if finished else None,
             "sheet": list(self.sheet),
             "winners": [seat for seat, score in enumerate(self.scores) if self.over and score == max(self.scores)],
-            "log": self.log[-1 if self.viewer is None else -LOG :],
+            "log": list(self.log),
         }
 
     def play(self, action: int) -> list[View]:
         self._step(action)
-        return [self.view()]
+        views = [self.view()]
+        if self.phase == "scored":
+            self.finished_round = None
+            views.append(self.view() | {"log": []})
+        return views
 
     def _step(self, action: int) -> None:
-        seat, number, laying = int(self.game.mover), int(self.game.round), self.game.phase == rules.LAYING
-        hand = self.hand(seat)
+        state = self.batch.get_state()
+        before = rules.Game.at(state, 0)
         self.observations, rewards, _, _, self.info = self.batch.step([action])
-        ended = self.over or self.game.round != number
-        event: View = {"seat": seat, "round": number + 1, "kind": "pass" if laying else "keep"}
-        if self.info["illegal"][0]:
-            event["illegal"] = True
-        elif laying and action != rules.PASS:
-            cards = [card for slot, card in enumerate(hand) if action >> slot & 1]
-            event |= {"kind": "lay", "selections": self._split(cards), "out": cards == hand}
-        elif not laying and action != rules.KEEP:
-            event["kind"] = "exchange"
-            if self.viewer in (None, seat) and not ended:
-                gave = hand.pop(action - rules.EXCHANGE)
-                event |= {"gave": gave, "drew": sum(self.hand(seat)) - sum(hand)}
-        if ended:
+        round_ended = self.over or self.game.round != before.round
+        if round_ended:
+            self.finished_round = last_state(state, action)
+        event = self._event(before, action)
+        if round_ended:
             self.sheet.append(rewards[0].astype(int).tolist())
             event["scores"] = self.sheet[-1]
         self.log.append(event)
+
+    def _event(self, before: rules.Game, action: int) -> View:
+        """What the viewer saw of the action just played."""
+        seat, laying = int(before.mover), before.phase == rules.LAYING
+        hand = _hand(before, seat)
+        event: View = {"seat": seat, "round": int(before.round) + 1, "kind": "pass" if laying else "keep"}
+        if self.info["illegal"][0]:
+            event["illegal"] = True
+        elif laying and action != rules.PASS:
+            cards = [hand[slot] for slot in _slots_of(action)]
+            event |= {"kind": "lay", "selections": self._split(cards), "out": cards == hand}
+        elif not laying and action != rules.KEEP:
+            event["kind"] = "exchange"
+            if self.viewer in (None, seat):
+                event["gave"] = hand.pop(action - rules.EXCHANGE)
+                event["drew"] = sum(_hand(self.shown, seat)) - sum(hand)
+        return event
 
     def _split(self, cards: list[int]) -> list[View]:
         return _selections(split(np.array(cards), self.game.stack_bonuses))
 
     def preview(self, slots: list[int]) -> View:
-        """The worth of some of the viewer's cards, and their selections if they can be laid."""
-        cards = [self.hand(0)[slot] for slot in self._checked(slots)]
+        """The worth of some of the person's cards, and their selections if they can be laid."""
+        hand = _hand(self.shown, PERSON)
+        cards = [hand[slot] for slot in self._checked(slots)]
         worth = int(RANK[cards].sum())
         selections = self._split(cards) if worth % 10 == 0 else []
         return {"worth": worth, "selections": selections, "score": sum(part["score"] for part in selections)}
 
-    def move(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
-        if kind not in ("lay", "exchange", "keep"):
-            raise TallyError(f"this game has no move {kind!r}")
-        slots = self._checked(slots)
-        if kind == "exchange" and len(slots) != 1:
-            raise TallyError("pick one card to exchange")
-        action = {"lay": sum(1 << s for s in slots), "exchange": rules.EXCHANGE + sum(slots), "keep": rules.KEEP}[kind]
-        if self.over or not self.info["action_mask"][0, action]:
-            raise TallyError("the game is over" if self.over else why_illegal(self.game, action))
-        self._step(action)
-        self.let_play(opponents)
+    def hint(self, entrant: Entrant) -> View:
+        """The agent's move first, then the other legal moves. It sees what the person sees."""
+        self._require_turn()
+        opinion = Opinion.of(entrant, self._seen_by(entrant), self.info["action_mask"])
+        moves = [self._described(action) | {"rating": rating} for action, rating in opinion.ratings.items()]
+        return {"unit": opinion.unit, "moves": moves}
 
-    def let_play(self, opponents: list[Entrant]) -> None:
-        while not self.over and (seat := self.game.mover) != 0:
-            opponent = opponents[seat - 1]
-            seen = self.batch.observations_for(opponent.agent, self.observations, np.array([0]))
-            self._step(int(opponent.ask(seen, self.info["action_mask"], self.ids[[seat]])[0]))
+    def _described(self, action: int) -> View:
+        """One of the person's legal actions, with the `kind` and `slots` that would play it."""
+        if action == rules.KEEP:
+            return {"kind": "keep", "slots": [], "points": 0}
+        if action >= rules.EXCHANGE:
+            return {"kind": "exchange", "slots": [action - rules.EXCHANGE], "points": 0}
+        return {"kind": "lay", "slots": _slots_of(action), "points": self.preview(_slots_of(action))["score"]}
+
+    def decide(self, kind: str, slots: list[int], opponents: list[Entrant]) -> None:
+        if kind == "next" and self.phase == "scored":
+            self.finished_round = None
+            return
+        action = self._action(kind, self._checked(slots))
+        self._require_turn()
+        if not self.info["action_mask"][0, action]:
+            raise TallyError(why_illegal(self.game, action))
+        self._step(action)
         if self.over:
             self.leave(opponents)
+
+    @staticmethod
+    def _action(kind: str, slots: list[int]) -> int:
+        if kind == "lay":
+            return sum(1 << slot for slot in slots)
+        if kind == "keep":
+            return rules.KEEP
+        if kind != "exchange":
+            raise TallyError(f"this game has no move {kind!r} now")
+        if len(slots) != 1:
+            raise TallyError("pick one card to exchange")
+        return rules.EXCHANGE + slots[0]
+
+    def advance(self, opponents: list[Entrant]) -> None:
+        seat = int(self.game.mover)
+        if self.finished_round is not None or seat == PERSON:
+            raise TallyError("it is no opponent's turn")
+        opponent = opponents[seat - 1]
+        self._step(int(opponent.ask(self._seen_by(opponent), self.info["action_mask"], self.ids[[seat]])[0]))
+        if self.over:
+            self.leave(opponents)
+
+    def catch_up(self, opponents: list[Entrant]) -> None:
+        while not self.over:
+            self.finished_round = None
+            if self.game.mover == PERSON:
+                return
+            self.advance(opponents)
 
     def leave(self, opponents: list[Entrant]) -> None:
         for seat, opponent in enumerate(opponents, 1):
             opponent.forget(self.ids[[seat]])
 
+    def _seen_by(self, entrant: Entrant) -> Array:
+        """The mover's observation, in the form that the agent asks for."""
+        return self.batch.observations_for(entrant.agent, self.observations, np.array([0]))
+
+    def _require_turn(self) -> None:
+        if self.over:
+            raise TallyError("the game is over")
+        if self.finished_round is not None or self.game.mover != PERSON:
+            raise TallyError("it is not your turn")
+
     def _checked(self, slots: list[int]) -> list[int]:
-        if len(set(slots)) != len(slots) or not set(slots) <= set(range(self.game.sizes[0])):
+        if len(set(slots)) != len(slots) or not set(slots) <= set(range(self.shown.sizes[PERSON])):
             raise TallyError("pick different cards from your hand")
         return sorted(slots)

@@ -1,57 +1,58 @@
-// Talking to the server, and remembering which game belongs to this tab.
+// Talking to the server.
 
-export async function ask(name, body = {}) {
-  let response;
-  try {
-    response = await fetch(`api/${name}`, { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) });
-  } catch {
-    throw new Error("The server did not answer. Is tally play still running?");
-  }
-  const answer = await response.json().catch(() => ({ error: "the server failed: its terminal says why" }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+import { whileBusy } from "./status.js";
+
+const TRIES = 3; // of a request whose connection fails
+const BETWEEN_TRIES = 250; // milliseconds
+// These are also sent again when their reply is only overdue. The others would start an agent's long work anew.
+const CHEAP_TO_REPEAT = ["offer", "view", "move", "advance", "preview"];
+const FIRST_PATIENCE = 10_000; // milliseconds, which double each time
+const NO_ANSWER = "The server did not answer. Is tally play still running?";
+
+let screen = new AbortController();
+
+/** Give up on every request so far, so that a slow one cannot hold up the next screen or draw over it. */
+export function abandonRequests() {
+  screen.abort();
+  screen = new AbortController();
 }
 
-let queue = Promise.resolve();
-let waiting = 0;
-
-/** Run a task after those before it, so that quick taps keep their order, and show its error if it has one. */
-export function inTurn(task) {
-  const banner = document.querySelector("#error");
-  document.body.ariaBusy = String(++waiting > 0);
-  queue = queue
-    .then(() => ((banner.textContent = ""), task()))
-    .catch(({ message }) => (banner.textContent = message[0].toUpperCase() + message.slice(1)))
-    .finally(() => (document.body.ariaBusy = String(--waiting > 0)));
-}
-
-const claimed = new Set();
-
-/** Duplicating a tab copies its sessionStorage, so a game is this tab's only while it holds the game's lock. */
-function claim(id) {
-  if (claimed.has(id) || !navigator.locks) return true;
-  return new Promise((resolve) => {
-    const hold = () => new Promise(() => resolve(claimed.add(id)));
-    // An id can start with a dash, and a lock's name cannot.
-    navigator.locks.request(`game ${id}`, { signal: AbortSignal.timeout(1000) }, hold).catch(() => resolve(false));
+/** Send a request, and again if its reply is lost. That is safe, as a move names the step that it is for. */
+export function ask(name, body = {}, label = "Waiting for the server…") {
+  const text = typeof body === "string" ? body : JSON.stringify(body);
+  return whileBusy(label, async () => {
+    const { status, content } = await untilAnswered(name, text, screen.signal);
+    const answer = parsed(content);
+    if (answer.error) throw Object.assign(new Error(answer.error), { status });
+    return answer;
   });
 }
 
-export async function newGame(game, agents = []) {
-  const view = await ask("new", { game, agents, replaces: sessionStorage.getItem(game) });
-  sessionStorage.setItem(game, view.id);
-  await claim(view.id);
-  return view;
+async function untilAnswered(name, body, abandoned) {
+  let failures = 0;
+  let patience = FIRST_PATIENCE;
+  for (;;) {
+    const overdue = new AbortController();
+    const timer = CHEAP_TO_REPEAT.includes(name) && setTimeout(() => overdue.abort(), patience);
+    try {
+      const signal = AbortSignal.any([abandoned, overdue.signal]);
+      const response = await fetch(`api/${name}`, { method: "POST", body, signal });
+      return { status: response.status, content: await response.text() };
+    } catch {
+      abandoned.throwIfAborted();
+      if (overdue.signal.aborted) patience *= 2;
+      else if (++failures === TRIES) throw new Error(NO_ANSWER);
+      else await new Promise((resolve) => setTimeout(resolve, BETWEEN_TRIES));
+    } finally {
+      clearTimeout(timer);
+    }
+  }
 }
 
-/** This tab's game from before a reload, if the server still has it. */
-export async function savedGame(game) {
-  const id = sessionStorage.getItem(game);
+function parsed(content) {
   try {
-    if (id && (await claim(id))) return await ask("view", { id });
-  } catch (error) {
-    if (error.status !== 404) throw error;
+    return JSON.parse(content);
+  } catch {
+    return { error: "The server failed. Its terminal says why." };
   }
-  sessionStorage.removeItem(game);
-  return null;
 }

@@ -1,82 +1,59 @@
-// Building blocks. Everything is made as nodes, never as markup, so a name can only ever be text.
+// Making elements, and updating the page in place. Nothing is ever made from markup, so a name can only be text.
 
-const RANKS = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"];
-const SUITS = { clubs: "♣", diamonds: "♦", hearts: "♥", spades: "♠" };
+const HANDLERS = ["onclick", "onchange", "oninput"];
 
-/** An element from "tag.class.class", its attributes and handlers, and its children. */
+const nodes = (children) =>
+  children
+    .flat(Infinity)
+    .filter((child) => child !== false && child != null && child !== "")
+    .map((child) => (child instanceof Node ? child : new Text(child)));
+
+/** An element from "tag.class.class", its attributes and handlers, and its children. `data-key` names it for `paint`. */
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value;
+    if (HANDLERS.includes(name)) element[name] = value;
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat(2).filter((child) => child !== false && child != null));
+  element.append(...nodes(children));
   return element;
 }
 
-/** A face-up card: a button if it has an onclick. */
-export function card(id, { picked = false, look = "", ...attributes } = {}) {
-  const rank = RANKS[id % 13];
-  const [suit, sign] = Object.entries(SUITS)[Math.floor(id / 13)];
-  const role = attributes.onclick ? { "aria-pressed": String(picked) } : { role: "img" };
-  return h(
-    `${attributes.onclick ? "button" : "span"}.card.${suit}.${picked ? "picked" : ""}.${look}`,
-    { "aria-label": `${rank} of ${suit}`, ...role, ...attributes },
-    h("b", {}, rank),
-    h("i", {}, sign + "\uFE0E"),
-  );
+/** A class for a selector of `h`, if a condition holds. */
+export const when = (condition, name) => (condition ? `.${name}` : "");
+
+/** Nodes with the same identity are the same thing at two times. */
+const identity = (node) => `${node.nodeName} ${node.classList?.[0]} ${node.dataset?.key}`;
+
+/** Make `parent` hold these children. Elements that it has already stay, with their focus, scroll and pending clicks. */
+export function paint(parent, ...children) {
+  const unused = [...parent.childNodes];
+  const wanted = nodes(children).map((fresh) => {
+    const index = unused.findIndex((old) => identity(old) === identity(fresh));
+    return index < 0 ? fresh : update(unused.splice(index, 1)[0], fresh);
+  });
+  for (const old of unused) old.remove();
+  wanted.forEach((node, index) => {
+    if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
+  });
 }
 
-export const smallCards = (ids) => h("span.small", {}, ids.map((id) => card(id)));
-
-export const button = (label, onclick, { look = "", key = label, ...attributes } = {}) =>
-  h(`button.action.${look}`, { onclick, "data-key": key, ...attributes }, label);
-
-export const stat = (label, value) =>
-  h("div.stat", {}, h("span", {}, label), h("strong", { "data-stat": label }, value.toLocaleString("en")));
-
-/** A labelled list. With `byIndex`, the value is the position of the choice rather than its text. */
-export function choice(label, options, value, onchange, byIndex = false) {
-  const items = options.map((text, i) => h("option", { selected: (byIndex ? i : text) === value }, String(text)));
-  const changed = ({ target }) => onchange(byIndex ? target.selectedIndex : options[target.selectedIndex]);
-  return h("label", {}, h("span", {}, label), h("select", { onchange: changed, "data-key": label }, items));
+function update(old, fresh) {
+  if (old instanceof Text) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return old;
+  }
+  const value = fresh.value; // a list forgets it once its options are taken away
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  for (const handler of HANDLERS) old[handler] = fresh[handler];
+  paint(old, ...fresh.childNodes);
+  if (old.matches("select, [type=range]") && old.value !== value) old.value = value;
+  return old;
 }
-
-/** Lists to choose how many agents sit down, and which. It edits `seats` in place. */
-export function seatChoices(seats, names, counts, noun, changed) {
-  const resize = (count) => {
-    seats.splice(count, Infinity, ...Array(Math.max(0, count - seats.length)).fill(seats.at(-1)));
-    changed();
-  };
-  return [
-    counts.length > 1 && choice(`${noun}s`, counts, seats.length, resize),
-    ...seats.map((name, i) => choice(counts.length > 1 ? `${noun} ${i + 1}` : noun, names, name, (n) => (seats[i] = n))),
-  ];
-}
-
-/** Replace a screen's contents, keeping the keyboard's focus on the same control or the nearest useful one. */
-export function paint(root, ...children) {
-  const key = root.contains(document.activeElement) && document.activeElement.dataset.key;
-  root.replaceChildren(...children.filter(Boolean));
-  if (!key) return;
-  const usable = [...root.querySelectorAll("[data-key]:enabled")];
-  const next = usable.find((e) => e.dataset.key === key) ?? root.querySelector("button.card") ?? usable[0];
-  next?.focus({ preventScroll: true });
-}
-
-/** Arrow keys move among the cards of a grid or a hand. */
-export function arrowKeys(event, root, columns) {
-  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
-  const places = [...(root.querySelector(".board, .hand")?.children ?? [])];
-  if (!step || event.target.matches("select") || !places.length) return;
-  event.preventDefault();
-  let at = places.indexOf(document.activeElement);
-  if (at < 0) return root.querySelector("button.card")?.focus();
-  do at += step;
-  while (places[at] && !places[at].matches("button"));
-  places[at]?.focus();
-}
-
-export const announce = (text) => (document.querySelector("#announcer").textContent = text);

@@ -1,120 +1,137 @@
-// Tally Fifteen.
+// Playing Tally Fifteen.
 
-import { ask, inTurn, newGame, savedGame } from "./api.js";
-import { announce, arrowKeys, button, card, choice, h, paint, smallCards, stat } from "./dom.js";
+import { abandonRequests } from "./api.js";
+import { h, paint } from "./dom.js";
+import { fifteenHints, hintSentence, reviewPanel, ringedMove } from "./fifteen_advice.js";
+import { board, counters, news } from "./fifteen_board.js";
+import { Game } from "./game.js";
+import { Adviser } from "./hints.js";
+import { handleKey } from "./input.js";
+import { announce, attempt, dismiss } from "./status.js";
+import { everyTab } from "./storage.js";
+import { button, number, stat } from "./widgets.js";
 
-function message({ event, over, bonus }) {
-  if (over) return bonus ? "Game over, with the 300 bonus." : "Game over: no set is worth 15.";
-  if (event.kind === "cleared") return `${event.slots.length} cards cleared: +${event.points}`;
-  if (event.kind === "cancelled") return `${event.sum} is over 15, so the pick is cancelled.`;
-  return event.kind === "illegal" ? "An illegal move: nothing changes." : "Find cards worth exactly 15.";
-}
+const GOAL = "Pick cards worth exactly 15. An ace is 1, and J, Q and K are 10. Bigger sets score more.";
 
-/** The board and its counters. Without `tap`, it is only for looking at. */
-export function fifteenTable(view, { tap, hinted = [], dealt = view.event.slots ?? [] } = {}) {
-  const place = (id, slot) =>
-    id < 0
-      ? h("span.gap")
-      : card(id, {
-          picked: view.picked.includes(slot),
-          look: hinted.includes(slot) ? "hinted" : dealt.includes(slot) ? "dealt" : "",
-          "data-key": `slot ${slot}`,
-          onclick: tap && !view.over ? () => tap(slot) : null,
-        });
-  return h(
-    "section.solitaire",
-    {},
-    h("div.stats", {}, stat("Sum", view.sum), stat("Score", view.score), stat("Cards left", view.left), stat("Bonus", view.bonus ? "+300" : `in ${view.deck}`)),
-    h(`div.board.${view.over ? "over" : ""}`, { role: "group", "aria-label": "Board" }, view.cards.map(place)),
-    h("p.message", {}, message(view)),
-  );
-}
+export async function playFifteen({ root, offer, open }) {
+  const game = new Game("fifteen", open);
+  const adviser = new Adviser("fifteen", offer);
+  let view;
+  let waiting = []; // moves in the order pressed; the first is on its way to the server
+  let dealing = false;
+  let wantsHint = false;
+  let advice = {}; // the adviser's `hint` for this board, or its `compare` and `review` of the finished game
 
-function hintPanel(agent, { unit, moves }, view) {
-  const rating = (move) => (unit === "chance" ? `${(100 * move.rating).toFixed(1)}%` : Math.round(move.rating).toLocaleString("en"));
-  const row = (move) =>
-    h("tr", {}, h("td", {}, smallCards(move.slots.map((slot) => view.cards[slot]))), h("td", {}, `+${move.points}`), h("td", {}, rating(move)));
-  const headings = ["Move", "Points", unit === "chance" ? "Preference" : "Expects"].map((text) => h("th", {}, text));
-  return h(
-    "div.panel.hint",
-    {},
-    h("h2", {}, `${agent} would play the ringed cards`),
-    h("div.scroll", { tabindex: 0 }, h("table", {}, h("tr", {}, headings), moves.map(row))),
-  );
-}
+  function message() {
+    if (advice.hint) return hintSentence(adviser.name, advice.hint);
+    const rival = advice.compare ? ` On this deal ${adviser.name} scores ${number(advice.compare.score)}.` : "";
+    return (news(view) || GOAL) + rival + (advice.review ? " Its review is below." : "");
+  }
 
-export async function playFifteen(root, agents) {
-  const remembered = sessionStorage.getItem("adviser");
-  let agent = agents.fifteen.includes(remembered) ? remembered : agents.fifteen[0];
-  let view, hint, rival;
-
-  function draw(dealt = []) {
-    const best = Math.max(Number(localStorage.getItem("best")) || 0, view.score);
-    localStorage.setItem("best", best);
+  function draw() {
+    const ringed = advice.hint && ringedMove(advice.hint).slots;
+    const controls = [
+      button("Hint", showHint, { primary: !view.over, off: view.over }),
+      button("Put back", putBack, { off: !view.picked.length && !waiting.length }),
+      button("New game", deal, { primary: view.over }),
+    ];
     paint(
       root,
       h(
-        "div.columns",
+        "div.fifteen",
         {},
-        fifteenTable(view, { tap: (slot) => move("tap", [slot]), hinted: hint?.moves[0].slots, dealt }),
+        counters(view),
+        board(view, { tap, ringed, sent: waiting.flatMap((move) => move.slots) }),
+        h("p.message", {}, message()),
+        h("div.controls", {}, controls),
         h(
           "aside",
           {},
-          h(
-            "div.panel",
-            {},
-            h("div.row", {}, stat("Best", best), choice("Agent", agents.fifteen, agent, chooseAgent)),
-            h(
-              "div.row",
-              {},
-              button("Hint", askHint, { look: "primary", disabled: view.over }),
-              button("Clear pick", () => move("clear"), { disabled: !view.picked.length }),
-              button("New game", () => inTurn(async () => show(await newGame("fifteen")))),
-            ),
-          ),
-          rival != null &&
-            h("div.panel.result", {}, h("h2", {}, "On the same deal"), h("div.row", {}, stat("You", view.score), stat(agent, rival))),
-          hint
-            ? hintPanel(agent, hint, view)
-            : h(
-                "div.panel.rules",
-                {},
-                h("p", {}, "Aces count 1 and court cards 10. A set scores ten times its size squared, and drawing the deck's last card scores 300."),
-                h("p", {}, "Arrows move, Space picks, Escape clears the pick, H asks for a hint."),
-              ),
+          advice.hint && fifteenHints(adviser.name, advice.hint),
+          advice.review && reviewPanel(adviser.name, advice.review),
+          h("div.adviser.panel", {}, adviser.choice(changeAdviser), stat("Your best", number(everyTab.get("best")))),
         ),
       ),
     );
+    announce(`Picked ${view.sum}. ${message()}`);
   }
 
-  async function show(next) {
-    if (next.id !== view?.id || next.score !== view.score) hint = null;
-    [view, rival] = [next, null];
-    draw(view.event.slots);
-    announce(`Sum ${view.sum}. ${message(view)}`);
-    if (!view.over) return;
-    rival = (await ask("compare", { id: view.id, agent })).score;
+  function show(next) {
+    const isNewBoard = next.id !== view?.id || next.score !== view.score;
+    if (isNewBoard) {
+      wantsHint = false;
+      advice = {};
+    }
+    view = next;
+    everyTab.set("best", Math.max(everyTab.get("best"), view.score));
+    draw();
+    askAdviser();
+  }
+
+  function askAdviser() {
+    const routes = view.over ? ["compare", "review"] : wantsHint ? ["hint"] : [];
+    for (const route of routes) attempt(() => fetchAdvice(route), askAdviser);
+  }
+
+  async function fetchAdvice(route) {
+    const [askedOf, agent] = [view, adviser.name];
+    const answer = await game.ask(route, { agent }, adviser.thinking);
+    const isAboutThisStep = view === askedOf && (answer.step ?? view.step) === view.step;
+    if (!isAboutThisStep || agent !== adviser.name) return;
+    advice[route] = answer;
     draw();
   }
 
-  const move = (kind, slots = []) => inTurn(async () => view.over || show(await ask("move", { id: view.id, kind, slots })));
-
-  const askHint = () =>
-    inTurn(async () => {
-      hint = await ask("hint", { id: view.id, agent });
-      draw();
-    });
-
-  function chooseAgent(name) {
-    sessionStorage.setItem("adviser", (agent = name));
-    if (hint) askHint();
-    else inTurn(() => show({ ...view, event: {} }));
+  function showHint() {
+    if (view.over) return;
+    wantsHint = true;
+    askAdviser();
   }
 
-  await show((await savedGame("fifteen")) ?? (await newGame("fifteen")));
-  return (event) => {
-    if (event.key === "Escape") move("clear");
-    else if (event.key.toLowerCase() === "h" && !event.target.matches("select") && !view.over) askHint();
-    else arrowKeys(event, root, 4);
-  };
+  function changeAdviser() {
+    advice = {};
+    draw();
+    askAdviser();
+  }
+
+  const tap = (slot) => enqueue({ kind: "tap", slots: [slot], card: view.cards[slot] });
+  const putBack = () => enqueue({ kind: "clear", slots: [] });
+
+  function enqueue(move) {
+    if (view.over || dealing) return;
+    waiting.push(move);
+    draw();
+    if (waiting.length === 1) attempt(() => sendAll(waiting), catchUp);
+  }
+
+  /** A tap is dropped if its card has left the board while it waited. */
+  async function sendAll(moves) {
+    try {
+      while (moves.length) {
+        const { kind, slots, card } = moves[0];
+        const stillApplies = !view.over && slots.every((slot) => view.cards[slot] === card);
+        if (stillApplies) show(await game.change(view, "move", { kind, slots }));
+        moves.shift();
+      }
+    } finally {
+      moves.length = 0;
+      draw();
+    }
+  }
+
+  /** After a failure, nobody knows which taps the server had. */
+  const catchUp = () => attempt(async () => show(await game.ask("view")));
+
+  async function deal() {
+    if (dealing) return;
+    dealing = true;
+    waiting = [];
+    abandonRequests();
+    dismiss();
+    await attempt(async () => show(await game.deal()), deal);
+    dealing = false;
+  }
+
+  show(await (game.id ? game.ask("view") : game.deal()));
+  return (event) => handleKey(event, root.querySelector(".board"), { escape: putBack, h: showHint });
 }

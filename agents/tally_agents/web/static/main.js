@@ -1,40 +1,60 @@
-// The front page, and the choice of screen by the address's hash.
+// The choice of screen, by the address's hash.
 
-import { ask, inTurn } from "./api.js";
-import { card, h } from "./dom.js";
+import { abandonRequests, ask } from "./api.js";
+import { h } from "./dom.js";
 import { playFifteen } from "./fifteen.js";
+import { front } from "./front.js";
+import { ignoreRepeats } from "./input.js";
+import { listAgents, offerRules, openRules, rulesAreOpen } from "./rules.js";
+import { attempt, dismiss } from "./status.js";
+import { claimTab } from "./storage.js";
 import { playTens } from "./tens.js";
+import { setUpTens } from "./tens_setup.js";
 import { watch } from "./watch.js";
+import { setUpWatch } from "./watch_setup.js";
 
-function front(root) {
-  const tile = (href, title, cards, text) =>
-    h("a.tile", { href }, h("div.fan", { "aria-hidden": "true" }, cards.map((id) => card(id))), h("h2", {}, title), h("p", {}, text));
-  root.append(
-    h("h1", {}, "Two card games, and agents to play them with"),
-    h(
-      "div.tiles",
-      {},
-      tile("#fifteen", "Tally Fifteen", [39, 29, 12], "A solitaire. Clear sets worth 15, and ask an agent what it would do."),
-      tile("#tens", "Tens", [17, 19, 20], "Lay multiples of ten and go out first, against up to seven agents."),
-      tile("#watch", "Watch", [10, 37, 51], "See an agent or a checkpoint play, step by step, or open a replay."),
-    ),
-  );
-}
-
-const SCREENS = { "#fifteen": playFifteen, "#tens": playTens, "#watch": watch };
-let agents;
+// A screen draws into its own element, and may return a handler for keys.
+const SCREENS = {
+  "#fifteen": playFifteen,
+  "#tens": playTens,
+  "#tens/new": setUpTens,
+  "#watch": watch,
+  "#watch/new": setUpWatch,
+};
 let onKey;
 
-// A screen draws into its own element, and returns its handler for keys.
-async function route() {
-  agents ??= await ask("agents");
-  const root = h("div.screen");
-  document.querySelector("main").replaceChildren(root);
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === location.hash ? "page" : null;
-  onKey = null;
-  onKey = await (SCREENS[location.hash] ?? front)(root, agents);
+/** Show the screen with this hash, or with none start the present one again. */
+function open(hash = location.hash) {
+  if (hash === location.hash) attempt(route);
+  else location.hash = hash;
 }
 
-addEventListener("hashchange", () => inTurn(route));
-addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || event.altKey || onKey?.(event));
-inTurn(route);
+async function route() {
+  abandonRequests();
+  onKey = null;
+  const root = h("div.screen", { tabindex: -1 });
+  document.querySelector("main").replaceChildren(root);
+  root.focus({ preventScroll: true });
+  for (const link of document.querySelectorAll("nav a:not(.brand)")) {
+    link.setAttribute("aria-current", location.hash.startsWith(link.hash) && "page");
+  }
+  offerRules(location.hash.match(/fifteen|tens/)?.[0]);
+  const offer = await ask("offer"); // each time, as a restarted server may have other agents
+  listAgents(offer);
+  onKey = await (SCREENS[location.hash] ?? front)({ root, offer, open });
+}
+
+function onAnyKey(event) {
+  const isForBrowser = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input");
+  if (!isForBrowser && !rulesAreOpen()) onKey?.(event);
+}
+
+ignoreRepeats();
+document.querySelector("#open-rules").onclick = openRules;
+await claimTab();
+addEventListener("keydown", onAnyKey);
+addEventListener("hashchange", () => {
+  dismiss();
+  open();
+});
+open();

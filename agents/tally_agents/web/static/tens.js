@@ -1,101 +1,178 @@
-// Tens: one person against agents.
+// Playing Tens. The server plays one opponent's move for each request, so the page sets the pace.
 
-import { ask, inTurn, newGame, savedGame } from "./api.js";
-import { announce, arrowKeys, button, card, h, paint, seatChoices } from "./dom.js";
-import { heading, seatPanel, selections, sidebar } from "./tens_table.js";
+import { h, paint, when } from "./dom.js";
+import { Game } from "./game.js";
+import { Adviser } from "./hints.js";
+import { handleKey } from "./input.js";
+import { paceChoice, pauseOn } from "./pace.js";
+import { announce, attempt } from "./status.js";
+import { hintSentence, isOwnTurn, ownPlace, prompt, tensHints } from "./tens_hand.js";
+import { setUpTens } from "./tens_setup.js";
+import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
+import { fullName, heading, news } from "./tens_words.js";
+import { button, link } from "./widgets.js";
 
-const RULES = [
-  "Lay any cards worth a multiple of ten: an ace is 1, a jack 11, a queen 12 and a king 13. They score their worth, " +
-    "doubled where two or more are of one suit. All ten at once score double, or treble in one suit.",
-  "Then you may exchange one card. The round ends when someone lays their last card, and cards still held count " +
-    "against you, an ace as 10. The highest total after ten rounds wins.",
-];
+export async function playTens(screen) {
+  const { root, offer, open } = screen;
+  const game = new Game("tens", open);
+  if (!game.id) return setUpTens(screen);
+  const adviser = new Adviser("tens", offer);
+  let view;
+  let picked = []; // slots
+  let preview = null; // of the picked cards
+  let hint = null;
+  let advice = null; // the hint in words, until the pick changes
+  let sending = false; // a move is on its way, and further presses are not for the position that it leads to
+  let pause = null; // before the next opponent's move is shown
+  let advancing = false; // an opponent's move is on its way
+  let skipping = false;
 
-export async function playTens(root, agents) {
-  let view = await savedGame("tens");
-  let [choosing, picked, preview] = [!view, [], null];
-  const opponents = view ? view.seats.slice(1).map((seat) => seat.name) : Array(2).fill(agents.tens[0]);
+  const isOpponentsTurn = () => !view.result && !isOwnTurn(view);
+  const isExchanging = () => isOwnTurn(view) && view.phase === "exchange";
 
-  function setup() {
-    paint(
-      root,
-      h(
-        "div.panel.setup",
-        {},
-        h("h1", {}, "Tens"),
-        RULES.map((text) => h("p", {}, text)),
-        h("div.row", {}, seatChoices(opponents, agents.tens, [1, 2, 3, 4, 5, 6, 7], "Opponent", setup)),
-        h(
-          "div.row",
-          {},
-          button("Deal", () => inTurn(async () => show(await newGame("tens", opponents))), { look: "primary" }),
-          view && button("Back to the game", () => show(view)),
-        ),
-      ),
-    );
-  }
-
-  function prompt() {
-    if (view.phase === "exchange") return ["Pick one card to exchange, or keep your hand."];
-    if (!picked.length) return ["Pick cards worth a multiple of ten, or pass."];
-    if (!preview.score) return [`Worth ${preview.worth}: not a multiple of ten.`];
-    return [`Worth ${preview.worth}, scores ${preview.score} `, selections(preview.selections)];
-  }
-
+  // The three buttons keep their places, so a press that comes a moment late plays nothing by accident.
   function controls() {
-    const [go, stay] = [{ look: "primary", key: "go" }, { key: "stay" }];
-    return view.phase === "lay"
-      ? [button("Lay", () => move("lay", picked), { ...go, disabled: !preview?.score }), button("Pass", () => move("lay", []), stay)]
-      : [button("Exchange", () => move("exchange", picked), { ...go, disabled: !picked.length }), button("Keep", () => move("keep", []), stay)];
+    const off = sending || !isOwnTurn(view);
+    const stay = isExchanging()
+      ? button("Keep", () => move("keep"), { key: "stay", off })
+      : button("Pass", () => move("lay"), { key: "stay", off });
+    const help = isOpponentsTurn()
+      ? button("Skip", skip, { key: "help" })
+      : button("Hint", showHint, { key: "help", off });
+    return [mainButton(off), stay, help];
+  }
+
+  function mainButton(off) {
+    const main = { key: "go", primary: true };
+    const unready = off || !picked.length;
+    if (view.phase === "over") return button("New game", () => open("#tens/new"), main);
+    if (view.result) return button("Next round", () => move("next"), { ...main, off: sending });
+    if (isExchanging()) return button("Exchange", () => move("exchange", picked), { ...main, off: unready });
+    return button("Lay", () => move("lay", picked), { ...main, off: unready || preview?.score === 0 });
   }
 
   function draw() {
-    if (choosing) return setup();
-    const live = view.phase !== "over";
-    const drawn = view.log.findLast((event) => event.seat === 0 && event.round === view.round)?.drew;
-    const own = (id, slot) =>
-      card(id, { picked: picked.includes(slot), look: id === drawn ? "drawn" : "", "data-key": `slot ${slot}`, onclick: live ? () => pick(slot) : null });
+    const own = h(
+      `div.own.panel${when(isOwnTurn(view), "turn")}`,
+      {},
+      !view.result && ownPlace(view, { picked, ringed: hint?.moves[0].slots, pick }),
+      !view.result && h("p.prompt", {}, prompt(view, { picked, preview, advice })),
+      h("div.controls", {}, controls()),
+    );
+    const settings = h("div.controls", {}, paceChoice(), link("New game", "#tens/new"));
     paint(
       root,
       h(
-        "div.columns.wide",
-        {},
+        "div.tens",
+        { "data-phase": isOpponentsTurn() ? "waiting" : view.phase },
+        h("section", {}, table(view, view.log), own),
         h(
-          "section",
+          "aside",
           {},
-          heading(view),
-          h("div.seats", {}, view.seats.slice(1).map((_, i) => seatPanel(view, i + 1))),
-          seatPanel(
-            view,
-            0,
-            h("div.hand", { role: "group", "aria-label": "Your hand" }, view.seats[0].hand.map(own)),
-            live && h("p.prompt", {}, prompt()),
-            h("div.row", {}, live && controls(), button("New game", () => ((choosing = true), draw()), { look: "last" })),
-          ),
+          hint && tensHints(adviser.name, hint, view, choose),
+          sheetPanel(view),
+          logPanel(view, view.log),
+          h("div.settings.panel", {}, adviser.choice(changeAdviser), settings),
+          agentsPanel(view),
         ),
-        sidebar(view),
       ),
     );
-    announce(root.querySelector(live ? ".prompt" : ".status").textContent);
+    const next = isOwnTurn(view) ? root.querySelector(".prompt").textContent : "";
+    announce(`${news(view, view.log)} ${view.result ? heading(view) : next}`);
   }
 
   function show(next) {
-    [view, choosing, picked, preview] = [next, false, [], null];
+    if (!root.isConnected) return;
+    const keepsPick = view && isOpponentsTurn() && !next.result; // cards can be picked while the others play
+    if (!keepsPick) [picked, preview] = [[], null];
+    view = next;
+    hint = advice = null;
+    skipping &&= isOpponentsTurn();
     draw();
+    revealLatestSeat();
+    attempt(advance);
   }
 
-  // A click that waited in the queue belongs to the position it was made in, and is dropped if that has passed.
-  const here = (task, seen = view) => inTurn(() => seen === view && task());
-  const move = (kind, slots) => here(async () => show(await ask("move", { id: view.id, kind, slots })));
+  /** In a very low window the seats scroll. */
+  function revealLatestSeat() {
+    const seat = root.querySelector(".seat.latest");
+    if (seat) seat.parentNode.scrollTop = seat.offsetTop + seat.offsetHeight - seat.parentNode.clientHeight;
+  }
 
-  const pick = (slot) =>
-    here(async () => {
-      const others = picked.filter((other) => other !== slot);
-      const slots = picked.includes(slot) ? others : view.phase === "lay" ? [...others, slot] : [slot];
-      [picked, preview] = [slots, await ask("preview", { id: view.id, kind: view.phase, slots })];
+  /** The opponent thinks while the last move is being read. */
+  async function advance() {
+    if (advancing || !isOpponentsTurn()) return;
+    advancing = true;
+    pause = skipping ? null : pauseOn(view);
+    const reply = game.change(view, "advance", {}, `${fullName(view, view.mover)} is thinking…`);
+    const [next] = await Promise.all([reply, pause]).finally(() => (advancing = false));
+    show(next);
+  }
+
+  function skip() {
+    if (!isOpponentsTurn()) return;
+    skipping = true;
+    pause?.skip();
+    attempt(advance); // in case an error has stopped them
+  }
+
+  function move(kind, slots = []) {
+    const seen = view;
+    attempt(async () => {
+      if (sending || view !== seen) return;
+      sending = true;
+      draw();
+      const next = await game.change(seen, "move", { kind, slots, paced: true }).finally(() => {
+        sending = false;
+        draw();
+      });
+      show(next);
+    });
+  }
+
+  function pick(slot) {
+    if (picked.includes(slot)) choose(picked.filter((other) => other !== slot));
+    else choose(isExchanging() ? [slot] : [...picked, slot]);
+  }
+
+  function choose(slots) {
+    if (sending) return;
+    [picked, preview, advice] = [slots, null, null];
+    draw();
+    if (!slots.length || isExchanging()) return;
+    attempt(async () => {
+      const answer = await game.ask("preview", { kind: "lay", slots }).catch(unlessOutdated(() => slots !== picked));
+      if (slots !== picked) return;
+      preview = answer;
       draw();
     });
+  }
 
-  draw();
-  return (event) => (event.key === "Escape" && !choosing ? inTurn(() => show(view)) : arrowKeys(event, root, 1));
+  function showHint() {
+    if (!isOwnTurn(view)) return;
+    const [seen, agent] = [view, adviser.name];
+    const isOutdated = () => sending || view !== seen || agent !== adviser.name;
+    attempt(async () => {
+      const answer = await game.ask("hint", { agent }, adviser.thinking).catch(unlessOutdated(isOutdated));
+      if (isOutdated() || answer.step !== view.step) return;
+      hint = answer;
+      advice = hintSentence(agent, hint);
+      draw();
+    });
+  }
+
+  function changeAdviser() {
+    const hadHint = Boolean(hint);
+    hint = advice = null;
+    draw();
+    if (hadHint) showHint();
+  }
+
+  show(await game.ask("view"));
+  return (event) => handleKey(event, root.querySelector(".hand"), { escape: () => choose([]), h: showHint, s: skip });
 }
+
+/** A question may fail because the game has moved on, and then nobody needs to be told. */
+const unlessOutdated = (isOutdated) => (error) => {
+  if (!isOutdated()) throw error;
+};

@@ -1,62 +1,115 @@
-// Drawing a table of Tens: the seats, what happened, and the score sheet.
+// Drawing a table of Tens: the seats, a round's result, the latest moves and the score sheet.
 
-import { h, smallCards } from "./dom.js";
-
-const signed = (score) => (score < 0 ? `−${-score}` : `+${score}`);
-
-export function seatName({ seats }, seat) {
-  const twin = seats.some((other, i) => i !== seat && other.name === seats[seat].name);
-  return twin ? `${seats[seat].name} ${seat + 1}` : seats[seat].name;
-}
+import { definitions } from "./agents.js";
+import { h, when } from "./dom.js";
+import { briefly, deed, fullName, heading, lays, news, place, shortName } from "./tens_words.js";
+import { counted, note, number, row, scroller, signed, smallCards } from "./widgets.js";
 
 export const selections = (parts) =>
-  parts.map(({ cards, score }) => h("span.selection", {}, smallCards(cards), h("em", {}, signed(score))));
+  parts.map(({ cards, score }) =>
+    h("span.selection", { "data-key": cards.join() }, smallCards(cards), h("em", {}, signed(score))),
+  );
 
-export function seatPanel(view, seat, ...instead) {
-  const { size, hand, points, total } = view.seats[seat];
-  const backs = h("span.small", { role: "img", "aria-label": `${size} hidden cards` }, Array.from({ length: size }, () => h("span.card.back")));
+function title(view, seat) {
+  const agent = seat !== view.viewer && h("small", {}, ` ${view.seats[seat].name}`);
+  return h("h2", { title: fullName(view, seat) }, shortName(view, seat), agent);
+}
+
+function heldCards({ hand, size }) {
+  if (!size) return null;
+  if (hand) return h("span.held", { role: "group", "aria-label": "Held" }, smallCards(hand));
+  const backs = Array.from({ length: size }, () => h("span.card.back"));
+  return h("span.backs.small", { role: "img", "aria-label": counted(size, "hidden card") }, backs);
+}
+
+const cardsOf = (player) => h("div.cards", {}, selections(player.selections), heldCards(player));
+
+/** The events of a seat's latest turn in this round. */
+function latestTurn(view, log, seat) {
+  const own = log.filter((event) => event.seat === seat && event.round === view.round);
+  const start = own.findLastIndex((event) => event.kind === "lay" || event.kind === "pass");
+  return own.slice(Math.max(start, 0));
+}
+
+function seatInPlay(view, log, seat) {
+  const player = view.seats[seat];
+  const turn = latestTurn(view, log, seat);
+  const justMoved = turn.length > 0 && turn.at(-1) === log.at(-1);
   return h(
-    `div.panel.seat.${view.mover === seat && view.phase !== "over" ? "moving" : ""}`,
-    {},
-    h("header", {}, h("h2", {}, seatName(view, seat)), h("span", {}, `laid ${points} · total ${total}`)),
-    h("div.laid", {}, selections(view.seats[seat].selections)),
-    instead.length ? instead : size > 0 && h("div.held", {}, "Holds", hand ? smallCards(hand) : backs),
+    `div.seat.panel${when(justMoved, "latest")}`,
+    { "data-key": seat },
+    title(view, seat),
+    h("p.did", {}, turn.map(briefly).join(", ") || (view.mover === seat ? "to play" : "no turn yet")),
+    cardsOf(player),
+    h("p.tally", {}, h("span", {}, `laid ${player.points}`), " ", h("span", {}, `total ${number(player.total)}`)),
   );
 }
 
-export function heading(view) {
-  const winners = view.winners.map((seat) => seatName(view, seat)).join(" and ");
-  return h("h1.status", {}, winners ? `Game over. Won by ${winners}.` : `Round ${view.round} of ${view.rounds} · ${view.stock} in the stock`);
-}
-
-function eventLines(view, event) {
-  const did = {
-    lay: () => [event.out ? "went out with " : "laid ", selections(event.selections)],
-    pass: () => ["passed"],
-    keep: () => ["kept the hand"],
-    exchange: () => ("gave" in event ? ["exchanged ", smallCards([event.gave]), " for ", smallCards([event.drew])] : ["exchanged a card"]),
-  }[event.kind]();
-  const line = h("li", {}, h("b", {}, seatName(view, event.seat)), " ", did, event.illegal && " (for an illegal move)");
-  const scores = event.scores?.map((score, seat) => `${seatName(view, seat)} ${signed(score)}`).join(", ");
-  return scores ? [h("li.round", {}, `Round ${event.round}: ${scores}`), line] : [line];
-}
-
-export function sidebar(view, log = view.log) {
-  const row = (tag, first, cells) => h("tr", {}, h("th", {}, first), cells.map((cell) => h(tag, {}, String(cell))));
+function seatScored(view, seat) {
+  const { laid, held, score } = view.result.seats[seat];
+  const player = view.seats[seat];
+  const standing = view.phase === "over" && h("b", {}, `${place(view, seat)} `);
+  const standsOut = view.phase === "over" ? view.winners.includes(seat) : player.size === 0;
   return h(
-    "aside",
+    `div.scored.panel${when(standsOut, "latest")}`,
+    { "data-key": seat },
+    title(view, seat),
+    h("p.sum", {}, `laid ${laid} − held ${held} = `, h("b", {}, signed(score))),
+    cardsOf(player),
+    h("p.tally", {}, standing, h("span", {}, `total ${number(player.total)}`)),
+  );
+}
+
+/** The heading, the seats, and what just happened. The viewer's own seat is here only once a round is over. */
+export function table(view, log) {
+  const seats = [...view.seats.keys()];
+  if (view.phase === "over") seats.sort((a, b) => view.seats[b].total - view.seats[a].total);
+  const drawn = view.result
+    ? seats.map((seat) => seatScored(view, seat))
+    : seats.filter((seat) => seat !== view.viewer).map((seat) => seatInPlay(view, log, seat));
+  const legend = `Cards still held are underlined.${view.result ? " A held ace counts 10." : ""}`;
+  const showsHands = view.result || view.viewer === null;
+  return [
+    h(`h1.status${when(view.phase === "over", "verdict")}`, {}, heading(view)),
+    h("div.seats", { "data-key": Boolean(view.result), role: "group", "aria-label": "Players" }, drawn),
+    h("p.news", {}, news(view, log), showsHands && h("small", {}, ` ${legend}`)),
+  ];
+}
+
+function logLine(view, event) {
+  const who = h("b", {}, shortName(view, event.seat));
+  const what =
+    "gave" in event
+      ? [" exchanged ", smallCards([event.gave]), " for ", smallCards([event.drew])]
+      : [` ${deed(event)} `, event.kind === "lay" && smallCards(lays(event))];
+  return h("li", {}, who, what);
+}
+
+export function logPanel(view, log) {
+  const lines = log.filter((event) => event.round === view.round).map((event) => logLine(view, event));
+  return h(
+    "div.log.panel",
     {},
-    h("div.panel", {}, h("h2", {}, "Latest moves"), h("ol.log.scroll", { tabindex: 0 }, log.toReversed().map((event) => eventLines(view, event)))),
-    h(
-      "div.panel.sheet",
-      {},
-      h(
-        "table",
-        {},
-        row("th", "Round", view.seats.map((_, seat) => seatName(view, seat))),
-        view.sheet.map((scores, round) => row("td", String(round + 1), scores)),
-        row("th", "Total", view.seats.map((seat) => seat.total)),
-      ),
-    ),
+    h("h2", {}, "This round's moves, latest first"),
+    scroller("Moves", lines.length ? h("ol", {}, lines.toReversed()) : note("None yet.")),
+  );
+}
+
+export function sheetPanel(view) {
+  const names = view.seats.map((_, seat) => shortName(view, seat));
+  const rounds = view.sheet.map((scores, round) => row([round + 1, ...scores.map(number)]));
+  const totals = row(["Total", ...view.seats.map((seat) => number(seat.total))], "th");
+  const sheet = h("table", {}, row(["", ...names], "th"), rounds, totals);
+  return h("div.sheet.panel", {}, h("h2", {}, "Scores by round"), sheet);
+}
+
+export function agentsPanel(view) {
+  const names = view.seats.filter((_, seat) => seat !== view.viewer).map((seat) => seat.name);
+  return h(
+    "div.agents.panel",
+    {},
+    h("h2", {}, "At this table"),
+    h("dl", {}, definitions("tens", names)),
+    note("Laid: the points of a player's face-up cards in this round. Total: the scores of the finished rounds."),
   );
 }

@@ -1,82 +1,105 @@
-// Watching agents and replays. The server sends a whole game as a list of views.
+// Stepping through a game between agents.
 
-import { ask, inTurn } from "./api.js";
-import { button, choice, h, paint, seatChoices } from "./dom.js";
-import { fifteenTable } from "./fifteen.js";
-import { heading, seatPanel, sidebar } from "./tens_table.js";
+import { definitions } from "./agents.js";
+import { abandonRequests } from "./api.js";
+import { h, paint } from "./dom.js";
+import { board, counters, news } from "./fifteen_board.js";
+import { currentFilm, openReplay } from "./film.js";
+import { paceChoice, pauseOn } from "./pace.js";
+import { offerRules } from "./rules.js";
+import { attempt, dismiss } from "./status.js";
+import { thisTab } from "./storage.js";
+import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
+import { setUpWatch, TITLES } from "./watch_setup.js";
+import { button, choice, link, listed, note, number } from "./widgets.js";
 
-const TITLES = { fifteen: "Tally Fifteen", tens: "Tens" };
-const PACE = 900; // milliseconds a step
-const SAVED = "film";
+const LOG = 60; // steps whose moves are listed
 
-export function watch(root, agents) {
-  const seats = { fifteen: [agents.fifteen[0]], tens: [agents.tens[0], "greedy"] };
-  let film = JSON.parse(sessionStorage.getItem(SAVED));
-  let [game, at] = [film?.game ?? "fifteen", Number(sessionStorage.getItem("frame"))];
-  let file, timer;
-  const [setup, controls, stage] = [h("div.panel.row"), h("div.row.controls"), h("div")];
-  const slider = h("input", { type: "range", "aria-label": "Step", oninput: () => go(slider.valueAsNumber) });
-  root.append(setup, controls, slider, stage);
+const gameLabel = ({ deal, agents, scores }) =>
+  `Deal ${deal}: ${agents.map((name, seat) => `${name} scored ${number(scores[seat])}`).join(", ")}`;
 
-  function drawSetup() {
-    const label = ({ deal, agents: names, scores }) => `Deal ${deal}: ${names.map((name, i) => `${name} ${scores[i]}`).join(", ")}`;
-    const opened = ({ target }) => target.files[0] && load(target.files[0], 0);
-    paint(
-      setup,
-      choice("Game", Object.values(TITLES), TITLES[game], (title) => {
-        game = Object.keys(TITLES).find((key) => TITLES[key] === title);
-        drawSetup();
-      }),
-      ...seatChoices(seats[game], agents[game], game === "tens" ? [2, 3, 4, 5, 6, 7, 8] : [1], "Player", drawSetup),
-      button("Watch", () => inTurn(async () => start(await ask("watch", { game, agents: seats[game] }), null)), { look: "primary" }),
-      h("label", {}, h("span", {}, "Or open a replay"), h("input", { type: "file", accept: ".json", "data-key": "file", onchange: opened })),
-      file && choice("Recorded game", film.games.map(label), film.index, (index) => load(file, index), true),
+export async function watch(screen) {
+  const { root, open } = screen;
+  let showing = null;
+  await attempt(async () => (showing = await currentFilm()), () => open());
+  if (!root.isConnected) return null;
+  if (!showing) return setUpWatch(screen);
+  let at = thisTab.get("frame") ?? 0;
+  let pause = null; // while it plays, the wait before the next step
+  const last = () => showing.film.frames.length - 1;
+
+  function player() {
+    const repeats = { "data-repeats": true };
+    const slider = { type: "range", "aria-label": "Step", max: last(), value: at };
+    return h(
+      "div.player",
+      {},
+      h(
+        "div.controls",
+        {},
+        button("Back", () => go(at - 1), { off: at === 0, ...repeats }),
+        button(pause ? "Pause" : "Play", () => go(at === last() ? 0 : at, !pause), { primary: true, key: "play" }),
+        button("Step", () => go(at + 1), { off: at === last(), ...repeats }),
+      ),
+      h("input", { ...slider, oninput: ({ target }) => go(target.valueAsNumber) }),
+      h("span.position", {}, `${at} / ${last()}`),
+    );
+  }
+
+  function sourcePanel() {
+    const { film, file } = showing;
+    const { agents } = film.games[film.index];
+    return h(
+      "div.source.panel",
+      {},
+      h("h2", {}, `${TITLES[film.game]}, played by ${listed([...new Set(agents)])}`),
+      file && note(`From ${file}`),
+      file && choice("Recorded game", [...film.games.keys()], film.index, switchTo, (i) => gameLabel(film.games[i])),
+      film.game === "fifteen" && h("dl", {}, definitions("fifteen", agents)),
+      h("div.controls", {}, paceChoice(), link("Watch another", "#watch/new")),
     );
   }
 
   function draw() {
-    slider.hidden = !film;
-    if (!film) return;
-    const [view, last] = [film.frames[at], film.frames.length - 1];
-    Object.assign(slider, { max: last, value: at });
-    paint(
-      controls,
-      button("Back", () => go(at - 1), { disabled: at === 0 }),
-      button(timer ? "Pause" : "Play", toggle, { look: "primary", key: "play" }),
-      button("Step", () => go(at + 1), { disabled: at === last }),
-      h("span.position", {}, `${film.games[film.index].agents.join(", ")} · ${at} / ${last}`),
-    );
-    if (film.game === "fifteen") return paint(stage, fifteenTable(view));
-    const log = film.frames.slice(Math.max(0, at - 40), at + 1).flatMap((frame) => frame.log);
-    const table = h("section", {}, heading(view), h("div.seats", {}, view.seats.map((_, seat) => seatPanel(view, seat))));
-    paint(stage, h("div.columns.wide", {}, table, sidebar(view, log)));
+    const { game, frames } = showing.film;
+    const view = frames[at];
+    if (game === "fifteen") {
+      const message = news(view) || (view.picked.length ? "The agent picks these cards." : "The cards are dealt.");
+      const parts = [counters(view), board(view), h("p.message", {}, message), player(), h("aside", {}, sourcePanel())];
+      return paint(root, h("div.fifteen", {}, parts));
+    }
+    const log = frames.slice(Math.max(0, at - LOG), at + 1).flatMap((frame) => frame.log);
+    const aside = h("aside", {}, sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
+    paint(root, h("div.tens", {}, h("section", {}, table(view, log), h("div.own.panel", {}, player())), aside));
   }
 
   function go(frame, playing = false) {
-    if (!film || !root.isConnected) return;
-    clearTimeout(timer);
-    at = Math.max(0, Math.min(frame, film.frames.length - 1));
-    timer = playing && at < film.frames.length - 1 && setTimeout(() => go(at + 1, true), PACE);
-    sessionStorage.setItem("frame", at);
+    at = Math.max(0, Math.min(frame, last()));
+    thisTab.set("frame", at);
+    const own = playing && at < last() ? pauseOn(showing.film.frames[at]) : null;
+    own?.then(() => pause === own && root.isConnected && go(at + 1, true));
+    pause = own;
     draw();
   }
 
-  const toggle = () => go(at === film.frames.length - 1 ? 0 : at, !timer);
-  const load = (chosen, index) => inTurn(async () => start(await ask(`replay?game=${index}`, chosen), chosen));
-
-  function start(next, source) {
-    [film, file] = [next, source];
-    const text = JSON.stringify(film);
-    if (text.length < 2e6) sessionStorage.setItem(SAVED, text);
-    else sessionStorage.removeItem(SAVED); // it would not fit
-    drawSetup();
-    go(0, !source);
+  /** If the game cannot be shown, the list goes back to the one that is. */
+  async function switchTo(index) {
+    abandonRequests();
+    dismiss();
+    pause = null;
+    await attempt(async () => {
+      await openReplay(showing.text, showing.file, index);
+      showing = await currentFilm();
+      at = 0;
+    }, null);
+    go(at);
   }
 
-  drawSetup();
-  draw();
-  return ({ key, target }) => {
+  offerRules(showing.film.game);
+  go(at, showing.playing);
+  showing.playing = false;
+  return ({ key }) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    if (step && !target.matches("select, input")) go(at + step);
+    if (step) go(at + step);
   };
 }

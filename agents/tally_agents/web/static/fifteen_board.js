@@ -1,0 +1,48 @@
+// Drawing Tally Fifteen: the board, its counters, and what just happened.
+
+import { h, when } from "./dom.js";
+import { card, number, stat } from "./widgets.js";
+
+export function news({ event, over, score }) {
+  if (over) {
+    const reason = event.kind === "illegal" ? "too many illegal moves" : "no 15 is left";
+    return `Game over: ${reason}. Final score ${number(score)}.`;
+  }
+  if (event.kind === "cleared") {
+    const bonus = event.bonus ? `, with ${event.bonus} for emptying the deck` : "";
+    return `${event.slots.length} cards cleared: +${event.points}${bonus}.`;
+  }
+  if (event.kind === "cancelled") return `${event.sum} is over 15, so the cards are put back.`;
+  return event.kind === "illegal" ? "An illegal move: nothing changes." : "";
+}
+
+export function counters({ sum, score, deck, bonus }) {
+  return h(
+    "div.counters.panel",
+    {},
+    h("div.stats", {}, stat("Picked, of 15", sum), stat("Score", number(score)), stat("Cards in the deck", deck)),
+    h("p.note", {}, bonus ? "The deck is empty, which paid the 300 bonus." : "Emptying the deck pays a bonus of 300."),
+  );
+}
+
+/** An empty slot is the same element as its last card was, so that the keyboard's focus stays there. */
+function gap(slot, isButton) {
+  if (!isButton) return h("span.card.gap", { "data-key": slot });
+  return h("button.card.gap", { "data-key": slot, "aria-label": "Empty", "aria-disabled": "true", tabindex: -1 });
+}
+
+/** Without `tap`, the board is only for looking at. `sent` has the slots whose taps the server has yet to answer. */
+export function board(view, { tap, ringed = [], sent = [] } = {}) {
+  const place = (id, slot) => {
+    if (id < 0) return gap(slot, Boolean(tap));
+    const isNew = view.event.slots?.includes(slot);
+    return card(id, {
+      picked: view.picked.includes(slot),
+      look: when(ringed.includes(slot), "ringed") + when(isNew, "dealt") + when(sent.includes(slot), "sent"),
+      "data-key": slot,
+      "aria-disabled": tap && view.over && "true",
+      onclick: tap && (() => tap(slot)),
+    });
+  };
+  return h(`div.board${when(view.over, "over")}`, { role: "group", "aria-label": "Board" }, view.cards.map(place));
+}

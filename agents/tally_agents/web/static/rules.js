@@ -1,0 +1,30 @@
+// The window with the rules. Their text is in index.html.
+
+import { definitions } from "./agents.js";
+import { paint } from "./dom.js";
+
+const dialog = document.querySelector("#rules");
+const articles = dialog.querySelectorAll("article");
+
+export function openRules() {
+  dialog.showModal();
+  dialog.scrollTop = 0;
+}
+
+export const rulesAreOpen = () => dialog.open;
+
+/** Resolves at once, or when the person has finished reading. */
+export const rulesClosed = () =>
+  new Promise((resolve) => (dialog.open ? dialog.addEventListener("close", resolve, { once: true }) : resolve()));
+
+/** Offer one game's rules, or with no game both. */
+export function offerRules(game) {
+  for (const article of articles) article.hidden = Boolean(game) && article.dataset.game !== game;
+}
+
+export function listAgents(offer) {
+  for (const article of articles) {
+    const game = article.dataset.game;
+    paint(article.querySelector("dl"), definitions(game, offer[game].names));
+  }
+}

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import types
 
 import pytest
 
@@ -81,7 +82,8 @@ def test_the_docs_give_the_observation_layout_of_tens():
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), {"__name__": "page"})
+    monkeypatch.setitem(sys.modules, "page", module := types.ModuleType("page"))
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), vars(module))
     assert capsys.readouterr().out
 
 

@@ -17,7 +17,7 @@ class Opinion(NamedTuple):
     """What an agent thinks of one position's legal actions."""
 
     unit: str  # `points`, `chance`, or `choice` if the agent only names its move, which is then rated 1
-    ratings: dict[int, float]  # by action, best first
+    ratings: dict[int, float]  # by action; the first is the agent's own
 
     @classmethod
     def of(cls, entrant: Entrant, observations: Array, masks: Array) -> "Opinion":
@@ -26,12 +26,18 @@ class Opinion(NamedTuple):
         for unit, method in RATING_METHODS.items():
             if hasattr(entrant.agent, method):
                 ratings = ratings_by(entrant, method, observations, masks)[0]
-                best_first = sorted(legal, key=lambda action: -ratings[action])
-                return cls(unit, {action: float(ratings[action]) for action in best_first})
+                own = int(ratings.argmax())
+                return cls(unit, {action: float(ratings[action]) for action in (own, *legal)})
         choice = int(entrant.ask_once(observations, masks)[0])
         if choice not in legal:
             raise TallyError(f"{entrant.name} would play an illegal move here")
-        return cls("choice", {choice: 1.0} | {action: 0.0 for action in legal if action != choice})
+        return cls("choice", {action: float(action == choice) for action in (choice, *legal)})
+
+
+def best_first(moves: list[View]) -> list[View]:
+    """Order a hint's moves. The agent's own stays first, and among equal ratings those that pay more lead."""
+    own, *others = moves
+    return [own, *sorted(others, key=lambda move: (-move["rating"], -move["points"]))]
 
 
 def ratings_by(entrant: Entrant, method: str, observations: Array, masks: Array) -> Array:
@@ -44,7 +50,9 @@ def ratings_by(entrant: Entrant, method: str, observations: Array, masks: Array)
 
 
 class Table(ABC):
-    step = 0  # the server counts the game's changes here, so that it can tell a repeated request from a new one
+    def __init__(self) -> None:
+        self.step = 0  # the server counts the game's changes here, to tell a repeated request from a new one
+        self.opinions: dict[str, Opinion] = {}  # of the present position, by agent: emptied when that changes
 
     @property
     @abstractmethod
@@ -88,6 +96,13 @@ class Table(ABC):
     def hint(self, entrant: Entrant) -> View:
         """An agent's opinion of the legal moves."""
         raise TallyError("this game has no hints")
+
+    def opinion_of(self, entrant: Entrant, observations: Array, masks: Array) -> Opinion:
+        """An agent is asked once about a position, so a second hint is quick and agrees with the first."""
+        if entrant.name not in self.opinions:
+            opinion = Opinion.of(entrant, observations, masks)
+            self.opinions = self.opinions | {entrant.name: opinion}  # a new dict, as a move may be copying the old
+        return self.opinions[entrant.name]
 
     def score_of(self, entrant: Entrant) -> int:
         """What an agent scores on this deal."""

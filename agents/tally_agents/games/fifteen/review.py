@@ -6,7 +6,6 @@ import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.table import ratings_by
-from tally_agents.errors import has_extra
 from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 from tally_env.fifteen.batch import FifteenBatch
@@ -29,8 +28,6 @@ def review(entrant: Entrant, states: Array, played: Array) -> Review:
         return Review(points.argmax(axis=1), points.max(axis=1) - points[rows, played], 0)
     preferred = entrant.ask_once(observations, masks)
     preferred = np.where(masks[rows, preferred], preferred, played)  # an illegal move is no better
-    if (learnt := _learnt_points(entrant, observations, masks)) is not None:
-        return Review(preferred, learnt[rows, preferred] - learnt[rows, played], 0)
     costs, differs = np.zeros(len(states)), preferred != played
     if differs.any():
         futures = _shuffled(states[differs])  # both groups meet the same ones, so that luck cancels
@@ -43,19 +40,6 @@ def _batch_at(states: Array) -> FifteenBatch:
     batch = FifteenBatch(len(states))
     batch.set_state(states)
     return batch
-
-
-def _learnt_points(entrant: Entrant, observations: Array, masks: Array) -> Array | None:
-    """The points that an afterstate network expects from each group, if the agent is one."""
-    if (network := getattr(entrant.agent, "network", None)) is None or not has_extra("train"):
-        return None
-    from tally_agents.games.fifteen.networks import UNIT, AfterstateNetwork
-
-    if not isinstance(network, AfterstateNetwork):
-        return None
-    inputs = network.read(observations, masks != 0)
-    _, ratings = network.rate(*inputs.by_pair)
-    return UNIT * inputs.legal.dense(ratings.detach(), 0).cpu().numpy()
 
 
 def _shuffled(states: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
-from tally_agents.core.table import Opinion, Table, View
+from tally_agents.core.table import Table, View, best_first
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.scoring import alone
@@ -50,11 +50,11 @@ class FifteenTable(Table):
     """A person's table has a batch in tap mode, and a replay's one in group mode."""
 
     def __init__(self, variant: Game, batch: FifteenBatch, seed: int, deal: int = 0) -> None:
+        super().__init__()
         self.variant, self.batch, self.seed = variant, batch, seed
         self.batch.reset(seed, rows=np.array([deal]))
         self.event: View = {}
         self.cleared: list[Cleared] = []
-        self.opinions: dict[str, Opinion] = {}  # of this board, by agent: a hint must not change as cards are picked
 
     @property
     def game(self) -> rules.Game:
@@ -128,15 +128,13 @@ class FifteenTable(Table):
         """The agent's move first, then the other legal moves. `put_back` has the picked cards that it leaves out."""
         if self.over:
             raise TallyError("the game is over")
-        if (opinion := self.opinions.get(entrant.name)) is None:
-            board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
-            opinion = Opinion.of(entrant, encode(board, deck), legal_masks(board).view(np.int8))
-            self.opinions = self.opinions | {entrant.name: opinion}  # a new dict, as a move may be copying the old
+        board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
+        opinion = self.opinion_of(entrant, encode(board, deck), legal_masks(board).view(np.int8))
         picked, moves = slots_of(int(self.game.picked)), []
         for group, rating in opinion.ratings.items():
             move = _described(self.game, group, picked)
             moves.append(move | {"rating": rating, "put_back": [slot for slot in picked if slot not in move["slots"]]})
-        return {"unit": opinion.unit, "moves": moves}
+        return {"unit": opinion.unit, "moves": best_first(moves)}
 
     def score_of(self, entrant: Entrant) -> int:
         return int(alone(entrant, Schedule(self.variant, self.seed, 1)).scores[0])

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from tally_agents.core.agents import Entrant
-from tally_agents.core.table import Opinion, Table, View
+from tally_agents.core.table import Table, View, best_first
 from tally_agents.errors import TallyError
 from tally_agents.games.tens.round_end import last_state, result_of
 from tally_env.core.cards import RANK
@@ -39,6 +39,7 @@ class TensTable(Table):
     """
 
     def __init__(self, batch: TensBatch, seed: int, names: list[str], deal: int = 0, viewer: int | None = None) -> None:
+        super().__init__()
         self.names, self.viewer, self.batch = names, viewer, batch
         self.observations, self.info = self.batch.reset(seed, rows=np.array([deal]))
         self.ids = new_ids(len(names))
@@ -108,6 +109,7 @@ class TensTable(Table):
         state = self.batch.get_state()
         before = rules.Game.at(state, 0)
         self.observations, rewards, _, _, self.info = self.batch.step([action])
+        self.opinions = {}
         round_ended = self.over or self.game.round != before.round
         if round_ended:
             self.finished_round = last_state(state, action)
@@ -148,9 +150,15 @@ class TensTable(Table):
     def hint(self, entrant: Entrant) -> View:
         """The agent's move first, then the other legal moves. It sees what the person sees."""
         self._require_turn()
-        opinion = Opinion.of(entrant, self._seen_by(entrant), self.info["action_mask"])
-        moves = [self._described(action) | {"rating": rating} for action, rating in opinion.ratings.items()]
-        return {"unit": opinion.unit, "moves": moves}
+        opinion = self.opinion_of(entrant, self._seen_by(entrant), self.info["action_mask"])
+        hand = _hand(self.game, PERSON)
+        moves: dict[tuple[int, ...], View] = {}  # by their cards: with two packs, several actions can be one move
+        for action, rating in opinion.ratings.items():
+            move = self._described(action) | {"rating": rating}
+            first = moves.setdefault(tuple(hand[slot] for slot in move["slots"]), move)
+            if first is not move and opinion.unit == "chance":
+                first["rating"] += rating
+        return {"unit": opinion.unit, "moves": best_first(list(moves.values()))}
 
     def _described(self, action: int) -> View:
         """One of the person's legal actions, with the `kind` and `slots` that would play it."""

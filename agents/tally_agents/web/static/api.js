@@ -5,11 +5,14 @@ import { whileBusy } from "./status.js";
 const TRIES = 3; // of a request whose connection fails
 const BETWEEN_TRIES = 250; // milliseconds
 // These are also sent again when their reply is only overdue. The others would start an agent's long work anew.
-const CHEAP_TO_REPEAT = ["offer", "view", "move", "advance", "preview"];
+const CHEAP_TO_REPEAT = ["offer", "view", "move", "advance", "preview", "hint"];
+// A new one of these replaces the last. Slow ones could otherwise fill the six connections that all tabs share.
+const QUESTIONS = ["preview", "hint", "compare", "review"];
 const FIRST_PATIENCE = 10_000; // milliseconds, which double each time
 const NO_ANSWER = "The server did not answer. Is tally play still running?";
 
 let screen = new AbortController();
+const latestQuestion = {};
 
 /** Give up on every request so far, so that a slow one cannot hold up the next screen or draw over it. */
 export function abandonRequests() {
@@ -21,11 +24,19 @@ export function abandonRequests() {
 export function ask(name, body = {}, label = "Waiting for the server…") {
   const text = typeof body === "string" ? body : JSON.stringify(body);
   return whileBusy(label, async () => {
-    const { status, content } = await untilAnswered(name, text, screen.signal);
+    const { status, content } = await untilAnswered(name, text, unwanted(name));
     const answer = parsed(content);
     if (answer.error) throw Object.assign(new Error(answer.error), { status });
     return answer;
   });
+}
+
+/** The signal that a new request is no longer wanted. */
+function unwanted(name) {
+  if (!QUESTIONS.includes(name)) return screen.signal;
+  latestQuestion[name]?.abort();
+  latestQuestion[name] = new AbortController();
+  return AbortSignal.any([screen.signal, latestQuestion[name].signal]);
 }
 
 async function untilAnswered(name, body, abandoned) {

@@ -11,7 +11,7 @@ function tile(href, title, cards, text) {
 export function front({ root }) {
   paint(
     root,
-    h("h1.welcome", {}, "Two card games, and computer players, or agents, to play them with"),
+    h("h1.welcome", {}, "Two card games, with computer players called agents"),
     h(
       "div.tiles",
       {},

@@ -3,7 +3,7 @@
 import { agentChoice } from "./agents.js";
 import { h, when } from "./dom.js";
 import { thisTab } from "./storage.js";
-import { note, number, row, scroller } from "./widgets.js";
+import { note, row, scroller } from "./widgets.js";
 
 const RATINGS = {
   chance: {
@@ -13,8 +13,8 @@ const RATINGS = {
   },
   points: {
     heading: "Outlook",
-    meaning: "the points that the agent expects to gain from here, this move included",
-    text: number,
+    meaning: "what the agent thinks the move is worth in the long run, in points",
+    text: (rating) => rating.toFixed(1).replace("-", "−"),
   },
 };
 
@@ -56,7 +56,7 @@ export function hintPanel(agent, { unit, moves }, { describe, ringed, isFaded = 
   return h(
     "div.hint.panel",
     {},
-    h("h2", {}, `Every legal move, ${agent}'s choice first`),
+    h("h2", {}, `Every move, ${agent}'s first`),
     scroller("Legal moves", h("table", {}, row(headings, "th"), moves.map(line))),
     note(`Pays: the points that you get at once. ${meaning} ${remark}`),
   );

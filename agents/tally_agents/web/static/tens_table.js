@@ -5,6 +5,8 @@ import { h, when } from "./dom.js";
 import { briefly, deed, fullName, heading, lays, news, place, shortName } from "./tens_words.js";
 import { counted, note, number, row, scroller, signed, smallCards } from "./widgets.js";
 
+const FEW_PLAYERS = 4; // up to here, the seats have room for larger cards
+
 export const selections = (parts) =>
   parts.map(({ cards, score }) =>
     h("span.selection", { "data-key": cards.join() }, smallCards(cards), h("em", {}, signed(score))),
@@ -68,10 +70,11 @@ export function table(view, log) {
     ? seats.map((seat) => seatScored(view, seat))
     : seats.filter((seat) => seat !== view.viewer).map((seat) => seatInPlay(view, log, seat));
   const legend = `Cards still held are underlined.${view.result ? " A held ace counts 10." : ""}`;
+  const size = when(seats.length > FEW_PLAYERS, "crowded");
   const showsHands = view.result || view.viewer === null;
   return [
     h(`h1.status${when(view.phase === "over", "verdict")}`, {}, heading(view)),
-    h("div.seats", { "data-key": Boolean(view.result), role: "group", "aria-label": "Players" }, drawn),
+    h(`div.seats${size}`, { "data-key": Boolean(view.result), role: "group", "aria-label": "Players" }, drawn),
     h("p.news", {}, news(view, log), showsHands && h("small", {}, ` ${legend}`)),
   ];
 }

@@ -57,7 +57,7 @@ export function news(view, log) {
   const last = log.at(-1);
   if (view.result) return whyItEnded(view, last);
   if (last?.round === view.round) return sentence(view, last);
-  return `New cards are dealt. First to play: ${fullName(view, view.mover)}.`;
+  return `New cards are dealt. ${fullName(view, view.mover)} ${view.mover === view.viewer ? "play" : "plays"} first.`;
 }
 
 function whyItEnded(view, last) {

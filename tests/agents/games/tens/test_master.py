@@ -45,7 +45,7 @@ def test_master_takes_more_risks_when_it_is_behind():
 
 @pytest.mark.parametrize("players", [2, 5])
 def test_the_search_plays_legally_and_sees_nothing_hidden(players):
-    batch, observations, masks = opening(6, "history", players, moves=2 * players)
+    _, observations, masks = opening(6, "history", players, moves=2 * players)
     live = masks.any(axis=1)
     agent = load("master-search@16", "tens")
     twin = pickle.loads(pickle.dumps(agent))

@@ -1,20 +1,20 @@
+"""The server's routes, without a browser."""
+
 import json
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
-from helpers import same
+from helpers import FIXTURES, same
 from tally_agents import evaluate
+from tally_agents.core.agents import Entrant, FunctionAgent
 from tally_agents.web import sessions
-from tally_agents.web.api import Api
 from tally_agents.web.roster import Roster
-from tally_agents.web.server import create_app
-
-
-@pytest.fixture
-def api():
-    return Api(Roster(), seed=0)
+from tally_agents.web.server import create_app, listen
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_following_the_hints_plays_a_whole_game(ask, agent):
         assert [move["rating"] for move in moves] == sorted((move["rating"] for move in moves), reverse=True)
         for slot in moves[0]["slots"]:
             view = ask("move", id=view["id"], kind="tap", slots=[slot])
-        assert view["event"]["points"] % 300 == moves[0]["points"] % 300
+        assert view["event"]["points"] == moves[0]["points"]
     assert agent != "ppo" or ask("compare", id=view["id"], agent=agent)["score"] == view["score"]
 
 
@@ -61,6 +61,68 @@ def test_a_view_of_tens_never_depends_on_hidden_cards(api, ask):
         batch._games = kept
         view = ask("move", id=view["id"], kind=view["phase"], slots=[0] * (view["phase"] == "exchange"))
     assert len(view["sheet"]) == 10 and same(np.sum(view["sheet"], axis=0), [seat["total"] for seat in view["seats"]])
+
+
+def opponents_turn(ask):
+    """A paced game of Tens, just after the person's turn."""
+    key = ask("new", game="tens", agents=["hoarder"])["id"]
+    ask("move", id=key, kind="lay", paced=True)
+    return ask("move", id=key, kind="keep", paced=True)
+
+
+def test_a_paced_opponent_makes_one_move_a_request_and_a_repeat_plays_nothing(ask):
+    before = opponents_turn(ask)
+    after = ask("advance", id=before["id"], step=before["step"])
+    assert after["log"][:-1] == before["log"] and after["log"][-1]["seat"] == after["mover"] == 1
+    assert ask("advance", id=before["id"], step=before["step"]) == after
+
+
+def test_the_strongest_agent_gives_hints_and_one_that_does_not_search_takes_the_seats(ask):
+    offer = ask("offer")["tens"]
+    assert (offer["adviser"], offer["player"]) == ("master-search", "master")
+    key = ask("new", game="tens", agents=["hoarder"])["id"]
+    ask("move", id=key, kind="lay")
+    moves = ask("hint", id=key, agent="master")["moves"]
+    assert len(moves) == 11 and sum(move["rating"] for move in moves) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_slow_agent_holds_up_only_its_own_moves(api, ask):
+    thinking, may_answer = threading.Event(), threading.Event()
+
+    def slow(observations, masks):
+        thinking.set()
+        assert may_answer.wait(60)
+        return masks.argmax(axis=1)
+
+    stuck = opponents_turn(ask)
+    api.sessions[stuck["id"]].opponents = [Entrant("slow", FunctionAgent(slow))]
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(ask, "advance", id=stuck["id"])
+        assert thinking.wait(60)
+        assert ask("advance", id=opponents_turn(ask)["id"])["log"][-1]["seat"] == 1
+        assert ask("view", id=stuck["id"]) == stuck and not reply.done()
+        may_answer.set()
+        assert reply.result()["step"] == stuck["step"] + 1
+
+
+def test_an_agent_that_fails_is_named_and_leaves_the_game_as_it_was(api, client, ask):
+    before = opponents_turn(ask)
+    api.sessions[before["id"]].opponents = [Entrant("mine", FunctionAgent(lambda observations, masks: 1 / 0))]
+    response = client.post("/api/advance", json={"id": before["id"]})
+    assert response.status_code == 500 and "the agent mine" in response.json()["error"]
+    assert ask("view", id=before["id"]) == before
+
+
+def test_replies_are_sent_without_waiting_for_an_acknowledgement():
+    with listen(0) as listener, socket.create_connection(listener.getsockname()), listener.accept()[0] as connection:
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
+def test_a_damaged_replay_is_described_in_plain_words(client):
+    replay = json.loads((FIXTURES / "v1" / "fifteen-replay.json").read_text())
+    del replay["games"][0]["scores"]
+    error = client.post("/api/replay", json=replay).json()["error"]
+    assert error.startswith('the replay is damaged: "scores" in its game 1 is missing or wrong')
 
 
 @pytest.mark.parametrize(
@@ -85,6 +147,9 @@ def test_bad_requests_get_a_message_and_change_nothing(client, ask, fifteen_run)
         ("hint", {"id": fifteen, "agent": "os:getcwd"}, 400, "has no agent"),
         ("hint", {"id": fifteen, "agent": "lookahead@999999"}, 400, "has no agent"),
         ("compare", {"id": fifteen, "agent": "greedy"}, 400, "finish the game"),
+        ("review", {"id": fifteen, "agent": "greedy"}, 400, "finish the game"),
+        ("advance", {"id": fifteen}, 400, "no opponents"),
+        ("advance", {"id": tens}, 400, "no opponent's turn"),
         ("new", {"game": "tens", "agents": ["greedy"] * 8, "replaces": tens}, 400, "1 to 7"),
         ("watch", {"game": "tens", "agents": []}, 400, "num_players"),
         ("view", {"id": "x" * 20_000}, 413, "limit"),

@@ -1,5 +1,7 @@
 """What the browser is told about a game of Tens."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -61,7 +63,7 @@ def test_each_rounds_end_explains_the_scores_that_the_engine_paid():
 
 def test_hands_are_turned_up_only_in_the_round_that_is_over():
     views = list(views_of_a_game(3, 0))
-    for before, view in zip(views, views[1:], strict=False):
+    for before, view in pairwise(views):
         assert [seat["hand"] is not None for seat in view["seats"]] == [True, *[bool(view["result"])] * 2]
         if view["result"]:  # the engine has already dealt the next round, of which nothing may show
             assert view["round"] == before["round"]

@@ -1,0 +1,104 @@
+"""Playing Tally Fifteen in Chromium, and what becomes of a tab's game."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tally_agents.web.sessions import Sessions
+
+pytestmark = pytest.mark.xdist_group("browser")
+CARDS = ".board .card"
+
+
+@pytest.fixture
+def values(tab, page):
+    """Open a game, with hints from an agent that is quick to load. Returns what each card is worth."""
+    page.goto("/")
+    page.get_by_role("link", name="Tally Fifteen").click()
+    page.get_by_label("Hints from").select_option("greedy")
+    return [min(rank, 10) for rank in tab.ranks(CARDS)]
+
+
+def test_a_whole_game_pays_what_its_hints_say_and_ends_with_a_review(tab, page, values):
+    tab.assert_in_view(CARDS, ".message", ".controls", ".counters")
+    while "Game over" not in tab.text(".message"):
+        score = tab.stat("Score")
+        page.keyboard.press("h")
+        expect(page.locator(".message")).to_contain_text("would clear the ringed cards")
+        score += int(re.search(r"\+(\d+)", tab.text(".message"))[1])
+        page.locator(".board .ringed").evaluate_all("cards => cards.forEach(card => card.click())")
+        expect(page.locator('[data-stat="Score"]')).to_have_text(f"{score:,}")
+    expect(page.locator(".message")).to_contain_text(f"On this deal greedy scores {score:,}.")
+    expect(page.locator(".review")).to_contain_text("no move that lost you a point")
+    page.get_by_label("Hints from").select_option("tens-first")
+    expect(page.locator(".review")).to_contain_text("You cleared")
+    tab.assert_in_view(CARDS, ".message", ".controls")
+    tab.press("New game")
+    tab.reload()
+    assert (tab.stat("Your best"), tab.stat("Score"), tab.stat("Cards in the deck")) == (score, 0, 36)
+
+
+def test_picking_putting_back_going_over_and_escape(tab, page, values):
+    page.locator(CARDS).first.focus()
+    for key, total in [("ArrowDown", 0), ("Space", values[4]), ("Space", 0), ("Enter", values[4])]:
+        page.keyboard.press(key)
+        assert tab.stat("Picked, of 15") == total
+    tab.reload()
+    assert tab.stat("Picked, of 15") == values[4]
+    page.keyboard.press("Escape")
+    assert tab.stat("Picked, of 15") == 0 == page.locator(".picked").count()
+    for slot in sorted(range(16), key=values.__getitem__)[-2:]:
+        page.locator(CARDS).nth(slot).dblclick()
+    assert tab.stat("Picked, of 15") == 0 and "over 15" in tab.text(".message")
+
+
+def test_a_tap_keeps_the_focus_and_the_hints_scroll_position(tab, page, values):
+    tab.press("Hint")
+    moves = page.get_by_label("Legal moves")
+    moves.evaluate("box => box.scrollTop = 60")
+    card = page.locator(CARDS).nth(values.index(10))
+    card.tap()
+    expect(page.locator(".move.faded").first).to_be_attached()
+    assert moves.evaluate("box => box.scrollTop") == 60
+    expect(card).to_be_focused()
+
+
+def test_taps_made_during_a_slow_reply_all_count(tab, page, values):
+    held, slots = tab.hold("move"), sorted(range(16), key=values.__getitem__)[:3]
+    for slot in slots:
+        page.locator(CARDS).nth(slot).click()
+    assert page.locator(".card.sent").count() == 3
+    for _ in slots:
+        tab.wait_until(lambda: held)
+        held.pop().continue_()
+    assert tab.stat("Picked, of 15") == sum(values[slot] for slot in slots)
+
+
+def test_a_tap_whose_reply_is_lost_is_not_undone_by_its_repeat(tab, page, values):
+    page.route("**/api/move", lambda request: request.fetch() and request.abort(), times=1)
+    page.locator(CARDS).first.click()
+    assert tab.stat("Picked, of 15") == values[0] and tab.session("fifteen").table.step == 1
+
+
+def test_a_duplicated_tab_gets_its_own_game(tab, page, values):
+    first = page.locator(".board").inner_text()
+    with page.expect_popup() as popup:
+        page.evaluate("window.open(location.href)")  # this copies sessionStorage, as duplicating does
+    assert popup.value.locator(".board").inner_text() != first
+    tab.reload()
+    assert page.locator(".board").inner_text() == first
+
+
+def test_a_restarted_server_says_that_the_game_is_gone(tab, page, api, values):
+    api.sessions = Sessions()
+    page.locator(CARDS).first.click()
+    expect(page.locator("#banner")).to_contain_text("Your game is gone")
+    assert tab.stat("Picked, of 15") == 0 and len(tab.ranks(CARDS)) == 16
+
+
+def test_the_rules_explain_every_built_in_agent(tab, page, api):
+    tab.open("")
+    tab.press("Rules")
+    offered = [name for game in api.agents(None).values() for name in game]
+    assert page.locator("#rules dt").all_inner_texts() == offered and "Not built in" not in tab.text("#rules")

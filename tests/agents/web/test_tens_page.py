@@ -1,0 +1,227 @@
+"""Playing Tens in Chromium. The page's clock is stopped, so opponents move only when a test lets time pass."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from helpers import cards
+from tally_env.tens.scoring import split
+
+pytestmark = pytest.mark.xdist_group("browser")
+LONGEST_PAUSE = 1600  # milliseconds, at the normal pace
+OVERDUE = 10_000  # milliseconds, after which the page sends a request again
+
+
+def deal(tab, opponents, agent="greedy"):
+    tab.stop_clock()
+    tab.open("tens")
+    tab.page.get_by_label("Opponents").select_option("1")
+    tab.page.get_by_label("Ada is").select_option(agent)
+    tab.page.get_by_label("Opponents").select_option(str(opponents))
+    tab.button("Deal").click()
+    tab.page.get_by_label("Hints from").select_option("greedy")
+    return tab.session("tens")
+
+
+def play_until(tab, is_wanted):
+    """Play on the server, with greedy's moves for the person, and show the first view that is wanted."""
+    session = tab.session("tens")
+    tab.page.goto("about:blank")
+
+    def play(table):
+        while not is_wanted(view := table.view()):
+            if view["result"]:
+                table.decide("next", [], session.opponents)
+            elif view["mover"]:
+                table.advance(session.opponents)
+            else:
+                move = table.hint(greedy)["moves"][0]
+                table.decide(move["kind"], move["slots"], session.opponents)
+
+    with session.adviser("greedy") as greedy:
+        view = session.change(None, play)
+    tab.open("tens")
+    return view
+
+
+def is_own_lay(view):
+    return view["mover"] == 0 and view["phase"] == "lay"
+
+
+def own_turn(tab):
+    """A game against an opponent that is in no hurry to go out."""
+    session = deal(tab, 1, "hoarder")
+    play_until(tab, is_own_lay)
+    return session
+
+
+def own_moves(session):
+    return [event["kind"] for event in session.view()["log"] if event["seat"] == 0]
+
+
+def numbers(text):
+    return [int(number) for number in re.findall(r"-?\d+", text.replace("−", "-").replace(",", ""))]
+
+
+def test_opponents_move_one_at_a_time_at_their_seats_until_skipped(tab, page):
+    deal(tab, 3, "hoarder")
+    play_until(tab, is_own_lay)
+    tab.press("Pass")
+    tab.press("Keep")
+    moves = page.locator(".log li")
+    before = moves.count()
+    for shown, name in enumerate(["Ada", "Ada", "Ben"], 1):
+        tab.settle()
+        assert moves.count() == before + shown - 1
+        page.clock.run_for(LONGEST_PAUSE / 2)
+        expect(page.locator(".news")).to_contain_text(f"{name} (hoarder) {'' if shown == 2 else 'passed'}")
+        expect(moves).to_have_count(before + shown)
+        assert tab.text(".seat.latest h2").startswith(name)
+    tab.button("Skip").click()
+    expect(page.locator(".prompt")).to_contain_text("Your turn")
+    assert moves.count() == before + 6
+
+
+def test_a_round_that_ends_before_the_persons_turn_waits_with_its_sums(tab, page):
+    deal(tab, 7)
+    view = play_until(tab, lambda view: view["result"] and not view["result"]["seats"][0]["had_turn"])
+    page.clock.run_for(10 * LONGEST_PAUSE)
+    assert tab.text(".status") == f"Round {view['round']} of 10 is over"
+    assert re.search(r"\(greedy\) went out with .* before your first turn", tab.text(".news"))
+    for seat, paid in enumerate(view["sheet"][-1]):
+        place = f'.scored[data-key="{seat}"]'
+        laid, held, score = numbers(tab.text(f"{place} .sum"))
+        assert laid - held == score == paid
+        assert held == sum(10 if rank == 1 else rank for rank in tab.ranks(f"{place} .held .card"))
+    tab.assert_in_view(".status", ".scored", ".news", ".own .action")
+    tab.press("Next round")
+    assert tab.text(".status").startswith(f"Round {view['round'] + 1} of 10") and len(tab.ranks(".hand .card")) == 10
+    assert page.locator(".card.back").count() == 70
+
+
+def test_eight_players_fit_every_window_and_the_game_ends_with_its_result(tab, page):
+    deal(tab, 7)
+    play_until(tab, lambda view: is_own_lay(view) and view["turn"] > 1)
+    tab.assert_in_view(".hand .card", ".own .action", ".prompt", ".news", ".seat")
+    view = play_until(tab, lambda view: view["phase"] == "over")
+    totals = [seat["total"] for seat in view["seats"]]
+    assert tab.text(".verdict").startswith("Game over.") and numbers(tab.text(".verdict"))[0] == max(totals)
+    assert [numbers(text)[-1] for text in page.locator(".scored .tally").all_inner_texts()] == sorted(totals)[::-1]
+    tab.assert_in_view(".verdict", ".scored", ".own .action")
+    page.set_viewport_size({"width": 1280, "height": 650})
+    assert page.locator("aside").evaluate("aside => aside.scrollWidth <= aside.clientWidth")
+
+
+def test_a_hinted_lay_pays_what_it_shows(tab, page):
+    session = deal(tab, 1, "hoarder")
+    play_until(tab, is_own_lay)
+    tab.press("Hint")
+    (promised,) = numbers(tab.text(".prompt"))
+    ringed = tab.ranks(".hand .ringed")
+    page.locator(".move button").first.click()
+    expect(page.locator(".prompt")).to_contain_text(f"Worth {sum(ringed)}, scores {promised}.")
+    assert tab.ranks(".hand .picked") == ringed
+    tab.press("Lay")
+    assert session.view()["seats"][0]["points"] == promised > 0 and not page.locator(".hint").count()
+
+
+def test_one_of_two_equal_cards_is_marked_new(tab):
+    def drew_a_twin(view):
+        drawn = view["log"] and view["log"][-1].get("drew")
+        return not view["result"] and view["seats"][0]["hand"].count(drawn) == 2
+
+    session = deal(tab, 7, "random")
+    with session.adviser("random") as careless:
+        session._advisers["greedy"] = careless  # it keeps a large hand, and exchanges on most turns
+    view = play_until(tab, drew_a_twin)
+    assert tab.ranks(".hand .drawn") == [view["log"][-1]["drew"] % 13 + 1]
+
+
+def test_the_rules_hold_up_play_and_their_examples_are_right(tab, page):
+    own_turn(tab)
+    tab.press("Pass")
+    tab.press("Keep")
+    tab.press("Rules")
+    page.clock.run_for(10 * LONGEST_PAUSE)
+    examples = page.locator(".examples li").all_inner_texts()
+    assert len(examples) == 4 and tab.text(".news") == "You kept the hand."
+    for example in examples:
+        laid, score = re.match(r"(.*) scores (\d+)", example).groups()
+        names = laid.replace("10", "T").translate(str.maketrans("♣♦♥♠", "cdhs"))
+        assert sum(selection.score for selection in split(np.array(cards(names)), False)) == int(score)
+    tab.press("Close")
+    expect(page.locator(".news")).to_have_text("Ada (hoarder) passed.")
+
+
+def click_twice(tab):
+    """The second click comes after the server's reply, when the button has become Keep."""
+    tab.button("Pass").click()
+    tab.button("Keep").wait_for()
+    tab.page.mouse.down(click_count=2)
+    tab.page.mouse.up(click_count=2)
+
+
+def hold_enter(tab):
+    tab.button("Pass").focus()
+    tab.page.keyboard.down("Enter")
+    tab.button("Keep").wait_for()
+    tab.page.keyboard.down("Enter")
+
+
+@pytest.mark.parametrize("press", [click_twice, hold_enter])
+def test_one_press_is_one_move(tab, press):
+    session = own_turn(tab)
+    press(tab)
+    tab.settle()
+    assert own_moves(session) == ["pass"]
+    expect(tab.button("Keep")).to_be_focused()
+
+
+def test_a_slow_reply_shows_and_presses_meanwhile_play_nothing(tab, page):
+    session, held = own_turn(tab), tab.hold("move")
+    tab.button("Pass").click()
+    expect(page.locator("#busy")).to_have_text("Waiting for the server…")
+    expect(page.locator("#busy")).to_have_css("opacity", "1")
+    page.keyboard.press("Enter")
+    tab.wait_until(lambda: held)
+    held[0].continue_()
+    tab.button("Keep").wait_for()
+    assert own_moves(session) == ["pass"] and len(held) == 1 and tab.text("#busy") == ""
+
+
+@pytest.mark.parametrize("connection", ["breaks", "hangs"])
+def test_a_move_whose_reply_is_lost_is_played_once(tab, page, connection):
+    session, held = own_turn(tab), tab.hold("move")
+    tab.button("Pass").click()
+    tab.wait_until(lambda: held)
+    assert held[0].fetch().ok
+    if connection == "breaks":
+        held[0].abort()
+    tab.wait_until(lambda: page.clock.run_for(OVERDUE) or len(held) > 1)
+    held[-1].continue_()
+    tab.button("Keep").wait_for()
+    assert own_moves(session) == ["pass"] and tab.text("#banner") == ""
+
+
+def test_play_goes_on_after_the_server_was_out_of_reach(tab, page):
+    session = own_turn(tab)
+    tab.press("Pass")
+    page.route("**/api/advance", lambda request: request.abort())
+    tab.button("Keep").click()
+    tab.wait_until(lambda: page.clock.run_for(LONGEST_PAUSE) or "did not answer" in tab.text("#banner"))
+    page.unroute("**/api/advance")
+    tab.press("Try again")
+    tab.button("Skip").click()
+    expect(page.locator(".prompt")).to_contain_text("Your turn")
+    assert own_moves(session) == ["pass", "keep"] and tab.text("#banner") == ""
+
+
+def test_a_laid_card_is_animated_unless_motion_is_reduced(tab, page):
+    deal(tab, 3)
+    play_until(tab, lambda view: is_own_lay(view) and any(seat["selections"] for seat in view["seats"][1:]))
+    laid = page.locator(".seat .selection").first
+    expect(laid).to_have_css("animation-name", "none")
+    page.emulate_media(reduced_motion="no-preference")
+    expect(laid).to_have_css("animation-name", "deal")

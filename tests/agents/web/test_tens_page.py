@@ -62,7 +62,7 @@ def own_moves(session):
 
 
 def numbers(text):
-    return [int(number) for number in re.findall(r"-?\d+", text.replace("−", "-").replace(",", ""))]
+    return [int(number) for number in re.findall(r"-?\d+", text.replace("\N{MINUS SIGN}", "-").replace(",", ""))]
 
 
 def test_opponents_move_one_at_a_time_at_their_seats_until_skipped(tab, page):

@@ -42,7 +42,7 @@ def own_turn(players, seed):
 
 def test_each_rounds_end_explains_the_scores_that_the_engine_paid():
     reasons, missed_turns = set(), 0
-    for players, seed, options in [(2, 0, {"max_turns": 2}), (4, 3, {}), (8, 0, {})]:
+    for players, seed, options in [(2, 0, {"max_turns": 2}), (3, 3, {}), (8, 0, {})]:
         ends = [view for view in views_of_a_game(players, seed, **options) if view["result"]]
         assert [view["round"] for view in ends] == list(range(1, 11))
         for view in ends:

@@ -32,7 +32,7 @@ def mistakes(games: Records[rules.Game], game: Game) -> None:
 EXAMPLES = {
     "attention.py": r"runs/run +[\d,]{3,}\.\d ± .* 0\n",
     "ismcts.py": r"ISMCTS +\d+\.\d .* 0\n",
-    "masks_study.py": r"algorithm=dqn, masking=True, illegal_penalty=0 .* 5 ",
+    "masks_study.py": r"masking=True, illegal_penalty=0, algorithm=dqn .* 5 ",
     "offline_data.py": r"student +\d\d\.\d\d ± ",
     "batch.py": r"\d{2},\d{3} games, mean score 146\d\n",
     "custom_agent.py": r"SaveTheLowCards +1,4\d\d\.\d ± .* 0\n",

@@ -22,6 +22,19 @@ def is_gpu(device: Any) -> bool:
     return True
 
 
+class TakesDevice:
+    """A base for a batch that becomes a `DeviceBatch` if its `device` is a GPU.
+
+    This is kept out of the batch's own class, where `help` would show its arguments in place of the batch's.
+    """
+
+    def __new__(cls, *args: Any, device: Any = None, **options: Any) -> Any:
+        if not is_gpu(device):
+            return super().__new__(cls)
+        on_the_host: Any = cls(*args, **options)
+        return DeviceBatch(on_the_host, device)
+
+
 class DeviceBatch:
     """It takes and returns tensors. Steps run on the device; for any other call the games visit the host and return."""
 

@@ -10,7 +10,7 @@ from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.core.batch import Batch, BatchOptions, Frame
 from tally_env.core.cards import RANK, checked_decks
 from tally_env.core.checks import InputError, one_of, whole_number, whole_numbers
-from tally_env.core.device import DeviceBatch, is_gpu
+from tally_env.core.device import TakesDevice
 from tally_env.core.types import Agent, Array, Info, Records
 from tally_env.tens import history, rules, state
 from tally_env.tens.history import OBSERVATIONS, write_history
@@ -139,7 +139,7 @@ class TableOptions(BatchOptions, total=False):
     observation: str
 
 
-class TensBatch(Batch):
+class TensBatch(TakesDevice, Batch):
     """Games of Tens, each row shown from the seat that is to move, `info["seat"]`.
 
     `step` returns rewards of shape (num_envs, num_players). The rest of `info` is `action_mask`, `hand`, `scores`
@@ -162,9 +162,6 @@ class TensBatch(Batch):
     GAME = state.State.dtype()
     DEAL_OPTIONS = ("deck", "first_player")
     _viewer = MOVER
-
-    def __new__(cls, *args: Any, device: Any = None, **options: Any) -> Any:
-        return DeviceBatch(cls(*args, **options), device) if is_gpu(device) else super().__new__(cls)
 
     def __init__(
         self,

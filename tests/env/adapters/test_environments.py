@@ -78,10 +78,10 @@ def test_row_0_is_the_single_environment_whatever_the_batch_size(kind):
         else:
             expected, *result, own = single.step(actions[0])
         assert result == [array[0] for array in outcome]
-        assert all(
-            same(own[key], info[key][0][info[key][0] >= 0] if key == "hand" else info[key][0])
-            for key in own.keys() & info.keys()
-        )
+        row = {key: info[key][0] for key in own.keys() & info.keys()}
+        if KINDS[kind][0] == "Tens-v0":  # its hand is not padded
+            row["hand"] = row["hand"][row["hand"] >= 0]
+        assert all(same(own[key], value) for key, value in row.items())
         done = result[1]
 
 

@@ -154,7 +154,7 @@ class TensTable(Table):
         hand = _hand(self.game, PERSON)
         moves: dict[tuple[int, ...], View] = {}  # by their cards: with two packs, several actions can be one move
         for action, rating in opinion.ratings.items():
-            move = self._described(action) | {"rating": rating}
+            move: View = self._described(action) | {"rating": rating}
             first = moves.setdefault(tuple(hand[slot] for slot in move["slots"]), move)
             if first is not move and opinion.unit == "chance":
                 first["rating"] += rating

@@ -60,7 +60,9 @@ def agents_verdict(result: Evaluation, standings: list[Standing]) -> str:
     best, unit = standings[0], "points a game"
     if len(standings) > 1 and (lead := standings[1].behind):
         where = f" against {result.against}" if result.against else ""
-        return _verdict(best.name, standings[1].name, lead, unit, doubt, where)
+        on_points = _verdict(best.name, standings[1].name, lead, unit, doubt, where)
+        on_wins = None if doubt else _other_winner(result, best.name)
+        return f"{on_wins}; on points, {on_points}" if on_wins else on_points
     if not result.against:
         return f"{best.name} is the only agent here, and scores {best.merit.mean:,.1f} {unit}{_range(best.merit)}."
     opponents = f"the table of {result.against}"
@@ -68,6 +70,19 @@ def agents_verdict(result: Evaluation, standings: list[Standing]) -> str:
         return _verdict(best.name, opponents, best.merit, unit, doubt)
     deficit = Estimate(*-np.array([best.merit.mean, best.merit.high, best.merit.low]))
     return _verdict(opponents.replace("the", "The", 1), best.name, deficit, unit, doubt)
+
+
+def _other_winner(result: Evaluation, points_leader: str) -> str | None:
+    """An agent that plays to win can trail on points. It is named if its wins are clear of the leader's interval."""
+    leader = next(agent for agent in result.agents if agent.name == points_leader)
+    winner = max(result.agents, key=lambda agent: agent.win_rate or 0)
+    if not (winner.win_rate_ci95 and leader.win_rate_ci95):
+        return None
+    (winners_least, _), (_, leaders_most) = winner.win_rate_ci95, leader.win_rate_ci95
+    if winners_least <= leaders_most:
+        return None
+    shares = f"{winner.win_rate:.1%} to {leader.win_rate:.1%} for {leader.name}"
+    return f"{winner.name} wins the most games, {shares}, which is beyond the noise"
 
 
 def settings_verdict(ranking: Ranking, standings: list[Standing]) -> str:

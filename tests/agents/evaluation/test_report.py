@@ -78,3 +78,10 @@ def test_a_comparison_of_runs_has_the_same_form():
 def test_a_comparison_claims_no_more_than_the_seeds_show(scores, words):
     page = html_ranking(ranking(**scores), [])
     assert words in texts(page, "h1")[0] and "nan" not in page.split("<svg")[0]
+
+
+def test_the_verdict_names_an_agent_that_wins_most_games_but_not_most_points():
+    opening = verdict(["hoarder", "expert"], "tens", games=2000, against="greedy", num_players=4, rounds=1)
+    assert re.match(
+        r"hoarder wins the most games, 3\d\.\d% to 2\d\.\d% for expert, .*; on points, expert is best", opening
+    )

@@ -102,3 +102,21 @@ def test_the_rules_explain_every_built_in_agent(tab, page, api):
     tab.press("Rules")
     offered = [name for game in api.agents(None).values() for name in game]
     assert page.locator("#rules dt").all_inner_texts() == offered and "Not built in" not in tab.text("#rules")
+
+
+def test_a_hint_that_arrives_after_the_last_move_is_no_error(tab, page, values):
+    session = tab.session("fifteen")
+    held = tab.hold("hint")
+    page.keyboard.press("h")
+    tab.wait_until(lambda: held)
+    while not session.view()["over"]:
+        with session.adviser("greedy") as greedy:
+            slots = session.table.hint(greedy)["moves"][0]["slots"]
+        score = tab.text('[data-stat="Score"]')
+        for slot in slots:
+            page.locator(".board > *").nth(slot).click()
+        expect(page.locator('[data-stat="Score"]')).not_to_have_text(score)
+    with page.expect_response("**/api/hint"):
+        held[-1].continue_()
+    tab.settle()
+    assert tab.text("#banner") == ""

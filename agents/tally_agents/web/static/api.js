@@ -31,6 +31,11 @@ export function ask(name, body = {}, label = "Waiting for the server…") {
   });
 }
 
+/** A question may fail because the game has moved on, and then nobody needs to be told. */
+export const unlessOutdated = (isOutdated) => (error) => {
+  if (!isOutdated()) throw error;
+};
+
 /** The signal that a new request is no longer wanted. */
 function unwanted(name) {
   if (!QUESTIONS.includes(name)) return screen.signal;

@@ -1,6 +1,6 @@
 // Playing Tally Fifteen.
 
-import { abandonRequests } from "./api.js";
+import { abandonRequests, unlessOutdated } from "./api.js";
 import { h, paint } from "./dom.js";
 import { fifteenHints, hintSentence, reviewPanel, ringedMove } from "./fifteen_advice.js";
 import { board, counters, news } from "./fifteen_board.js";
@@ -75,7 +75,9 @@ export async function playFifteen({ root, offer, open }) {
 
   async function fetchAdvice(route) {
     const [askedOf, agent] = [view, adviser.name];
-    const answer = await game.ask(route, { agent }, adviser.thinking);
+    const hasMovedOn = () => view !== askedOf || waiting.length > 0;
+    const answer = await game.ask(route, { agent }, adviser.thinking).catch(unlessOutdated(hasMovedOn));
+    if (!answer) return;
     const isAboutThisStep = view === askedOf && (answer.step ?? view.step) === view.step;
     if (!isAboutThisStep || agent !== adviser.name) return;
     advice[route] = answer;

@@ -1,5 +1,6 @@
 // Playing Tens. The server plays one opponent's move for each request, so the page sets the pace.
 
+import { unlessOutdated } from "./api.js";
 import { h, paint, when } from "./dom.js";
 import { Game } from "./game.js";
 import { Adviser } from "./hints.js";
@@ -171,8 +172,3 @@ export async function playTens(screen) {
   show(await game.ask("view"));
   return (event) => handleKey(event, root.querySelector(".hand"), { escape: () => choose([]), h: showHint, s: skip });
 }
-
-/** A question may fail because the game has moved on, and then nobody needs to be told. */
-const unlessOutdated = (isOutdated) => (error) => {
-  if (!isOutdated()) throw error;
-};

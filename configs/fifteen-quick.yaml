@@ -1,19 +1,20 @@
-# Tally Fifteen to 99% of the optimum in under two minutes on a CPU.
+# Tally Fifteen to 99% of the optimum in about a minute on a CPU.
 version: 1
 game: fifteen
-total_timesteps: 3_000_000
+total_timesteps: 1_800_000
 n_envs: 512
 policy:
   kind: afterstate
   layers: [64, 32]
+  activation: silu
 ppo:
   n_steps: 8
   batch_size: 512
   n_epochs: 1
-  learning_rate: 3e-3
+  learning_rate: 6e-3
   gae_lambda: 0.3
   ent_coef: 0.1
   vf_coef: 6
 evaluation:
-  every: 500_000
+  every: 600_000
   games: 5_000

@@ -81,7 +81,9 @@ class Grades(Tabular):
         summary = [["Agent", "Points lost", "Optimal moves", "Score", "Optimum less score"]]
         for agent in self.agents:
             lost = plus_minus(agent.points_lost, agent.points_lost_ci95, ",.2f")
-            score, gap = (plus_minus(mean, agent.ci95, ",.1f") for mean in (agent.mean, self.optimum - agent.mean))
+            score = plus_minus(agent.mean, agent.ci95, ",.1f")
+            gap_interval = [self.optimum - end for end in reversed(agent.ci95)] if agent.ci95 else None
+            gap = plus_minus(self.optimum - agent.mean, gap_interval, ",.1f")
             summary.append([agent.name, lost, f"{agent.optimal_moves:.1%}", score, gap])
         by_move = [["Move", *(agent.name for agent in self.agents)]]
         for move, losses in enumerate(zip(*(agent.loss_by_move for agent in self.agents), strict=True), 1):

@@ -1,7 +1,7 @@
 # Tally Fifteen to 99% of the optimum in about a minute on a CPU.
 version: 1
 game: fifteen
-total_timesteps: 1_800_000
+total_timesteps: 2_100_000
 n_envs: 512
 policy:
   kind: afterstate
@@ -11,10 +11,11 @@ ppo:
   n_steps: 8
   batch_size: 512
   n_epochs: 1
-  learning_rate: 6e-3
+  learning_rate: 8e-3
   gae_lambda: 0.3
-  ent_coef: 0.1
+  ent_coef: 0.15
   vf_coef: 6
+  prune_below: 1e-3
 evaluation:
-  every: 600_000
+  every: 700_000
   games: 5_000

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
+from tally_agents.networks.distribution import Distribution, LegalCategorical
 from tally_agents.networks.graphs import Graphed
 from tally_agents.networks.inputs import Inputs, stored
 from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
@@ -71,12 +72,19 @@ class PPO:
             distribution, values = self.network.assess(inputs)
             actions = distribution.sample()
             steps.append((actions, distribution.log_prob(actions), values, *self._play(actions)))
-            seen.append(inputs)
+            seen.append(self._pruned(inputs, distribution, actions))
             inputs = self.inputs = self._look()
         actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
         advantages = self._advantages(rewards, goes_on, values, self.network.values(inputs))
         parts = (actions, log_probs, advantages, advantages + values)
         return stored(seen), Rollout(*(part.flatten(0, 1) for part in parts))
+
+    def _pruned(self, inputs: Inputs, distribution: Distribution, actions: Tensor) -> Inputs:
+        """An action that was not played has a gradient in proportion to its chance, so the least likely add little."""
+        if not self.settings.prune_below or not isinstance(distribution, LegalCategorical):
+            return inputs  # a subset is chosen card by card, so it has no list of actions to shorten
+        was_played = inputs.legal.actions == inputs.legal.spread(actions)
+        return inputs.only(was_played | (distribution.probs >= self.settings.prune_below))
 
     def _keep(self, store: Any, rollout: Rollout) -> None:
         """A graph reads fixed addresses, so there each rollout is copied over the first."""

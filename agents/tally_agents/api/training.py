@@ -12,8 +12,8 @@ from tally_agents.core.config import Config
 from tally_agents.errors import NothingToTrainWarning, TallyError
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.files import user_path
-from tally_agents.storage.runs import Run, claim_folder, last_folder
-from tally_agents.storage.settings import read_settings
+from tally_agents.storage.runs import Run, claim_folder, conflict, last_folder
+from tally_agents.storage.settings import earlier_editions, read_settings
 from tally_agents.training.loop import Session, train_in
 from tally_env.core.types import Agent
 
@@ -71,6 +71,9 @@ def _resumed_config(
     earlier = run.origin().changes
     config = load_config(source, earlier | changes)
     stored = load_config(run.config_file)
+    if conflict(stored, config) and not isinstance(source, dict):
+        editions = (load_config(edition, earlier | changes) for edition in earlier_editions(source))
+        config = next((edition for edition in editions if not conflict(stored, edition)), config)
     if config.init:  # the network came with it, and it may be gone by now
         policy = stored.policy.model_copy(update=config.policy.model_dump(exclude_unset=True))
         config = config.model_copy(update={"policy": policy})

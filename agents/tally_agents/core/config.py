@@ -34,6 +34,7 @@ class PPOSettings(Model):
     vf_coef: Annotated[float, Field(ge=0)] = 0.5
     max_grad_norm: Positive = 0.5
     reward_scale: Positive = 0.01
+    prune_below: Annotated[float, Field(ge=0, le=0.01)] = 0.0  # an update leaves out actions with less chance
 
 
 class DQNSettings(Model):

@@ -14,6 +14,16 @@ class Inputs(NamedTuple):
     by_row: tuple[Tensor, ...]  # each has an entry for every position
     by_pair: tuple[Tensor, ...] = ()  # and these one for every legal action in every position
 
+    def only(self, kept: Tensor) -> "Inputs":
+        """With just the pairs that are marked. Every row must keep one."""
+        legal = self.legal
+        if isinstance(legal, PaddedLegal):  # its shapes are fixed, so the other pairs become padding
+            valid = legal.valid & kept.view_as(legal.valid)
+            return self._replace(legal=PaddedLegal(legal.table, valid, legal.width))
+        pairs = kept.nonzero().squeeze(1)
+        by_pair = tuple(part.index_select(0, pairs) for part in self.by_pair)
+        return Inputs(Legal(legal.total(kept.long()), legal.actions[pairs], legal.width), self.by_row, by_pair)
+
 
 def stored(batches: Sequence[Inputs]) -> "RaggedStore | PaddedStore":
     """Several batches of inputs as one, from which minibatches are drawn."""

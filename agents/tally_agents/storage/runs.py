@@ -84,10 +84,8 @@ class Run:
         """What shapes the learning must not differ from the run's own config."""
         if not self.latest.exists() and (self.best.exists() or self.progress()):
             raise TallyError(f"cannot resume {self.folder}: its {self.latest.name} is missing. Nothing was changed")
-        old, new = flattened(stored.model_dump()), flattened(config.model_dump())
-        for key in new | old:
-            if old.get(key) != new.get(key) and not CHANGEABLE.fullmatch(key):
-                raise TallyError(f"cannot resume {self.folder}: its {key} is {old.get(key)}, not {new.get(key)}")
+        if reason := conflict(stored, config):
+            raise TallyError(f"cannot resume {self.folder}: {reason}")
 
     def describe(self, config: Config, env_id: str, changes: dict[str, Any]) -> None:
         """Write the resolved config and the run's origin. A resumed run keeps its first command and versions."""
@@ -154,3 +152,12 @@ def claim_folder(parent: str, name: str) -> Path:
 def last_folder(parent: str, name: str) -> Path:
     """The last one that was claimed."""
     return [Path(parent, name), *takewhile(Path.exists, _numbered(parent, name))][-1]
+
+
+def conflict(stored: Config, config: Config) -> str | None:
+    """The first setting in which a resumed run may not differ from its stored config, and does."""
+    old, new = flattened(stored.model_dump()), flattened(config.model_dump())
+    for key in new | old:
+        if old.get(key) != new.get(key) and not CHANGEABLE.fullmatch(key):
+            return f"its {key} is {old.get(key)}, not {new.get(key)}"
+    return None

@@ -1,5 +1,6 @@
 """Finding and reading YAML settings as people type them."""
 
+import glob
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,12 @@ def find_settings(name: str | Path) -> Path:
     if path := shipped.get(str(name).removesuffix(".yaml")):
         return path
     raise TallyError(f"no config file or shipped config named {str(name)!r}; {suggest(Path(name).stem, shipped)}")
+
+
+def earlier_editions(name: str | Path) -> list[Path]:
+    """The released forms of a shipped config that has since been tuned. Work that began from them must resume."""
+    path = find_settings(name)
+    return sorted((path.parent / "earlier").glob(f"{glob.escape(path.stem)}.*.yaml"))
 
 
 def read_settings(name: str | Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from tally_agents.evaluation.ranking import Ranking
 from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import claim_folder, last_folder, only_writer, require_empty
 from tally_agents.sweep.cluster import connected
-from tally_agents.sweep.settings import load_settings
+from tally_agents.sweep.settings import bases, load_settings
 from tally_agents.sweep.state import State, Trial, read_state
 from tally_agents.sweep.summary import summarise
 
@@ -26,7 +26,7 @@ def run_sweep(source: str, out: Path | None, address: str | None, resume: bool, 
     state = read_state(folder) if resume else State(version=1, settings=settings, base=base)
     if not resume:
         require_empty(folder)
-    elif (state.settings, state.base) != (settings, base):
+    elif state.settings != settings or state.base not in bases(source, settings, trust):
         raise TallyError(f"cannot resume {folder}: {source} or its base config has changed")
     with only_writer(folder), connected(address):
         from tally_agents.sweep import tuning

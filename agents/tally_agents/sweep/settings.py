@@ -12,7 +12,7 @@ from tally_agents.core.config import Config, Count, Share
 from tally_agents.core.schema import Model, Version, Whole, validated
 from tally_agents.errors import TallyError
 from tally_agents.storage.files import user_path
-from tally_agents.storage.settings import find_settings, flattened, read_settings
+from tally_agents.storage.settings import earlier_editions, find_settings, flattened, read_settings
 
 Few = Annotated[Whole, Field(ge=1, le=10_000)]
 
@@ -49,12 +49,18 @@ class Settings(Model):
     gpus_per_trial: Annotated[float, Field(ge=0)] = 0
 
 
+def bases(source: str | Path, settings: Settings, trust: Trust) -> list[Config]:
+    """The sweep's base config, and then what it was in earlier releases."""
+    beside = find_settings(source).parent / user_path(settings.base)
+    name = beside if beside.is_file() else settings.base
+    configs = (load_config(edition, flattened(settings.set)) for edition in (name, *earlier_editions(name)))
+    return [with_init(config, trust)[0] for config in configs]
+
+
 def load_settings(source: str | Path, trust: Trust = NO_TRUST) -> tuple[Settings, Config]:
     """A sweep's settings and its base config. Every choice and both ends of every range are checked now."""
     settings = validated(Settings, read_settings(source), source)
-    beside = find_settings(source).parent / user_path(settings.base)
-    base = load_config(beside if beside.is_file() else settings.base, flattened(settings.set))
-    base, _ = with_init(base, trust)
+    base, *_ = bases(source, settings, trust)
     for key, dimension in settings.space.items():
         if key in ("seed", "game", "threads", "init", "self_play.objective") or key.split(".")[0] in (
             "env",

@@ -1,12 +1,14 @@
 """Our PPO beside sb3-contrib's MaskablePPO."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
-from tally_agents import make_vec_env
+from tally_agents import load, make_vec_env, reference_positions
 from tally_agents.algorithms.ppo import PPO
 from tally_agents.api.configs import game_of, load_config
 from tally_agents.core.episodes import Episodes
@@ -40,3 +42,30 @@ def test_it_starts_collects_and_updates_as_the_stock_algorithm(mode, monkeypatch
     torch.testing.assert_close(network.state_dict(), stock.policy.state_dict(), atol=1e-4, rtol=0)
     for key in ("entropy_loss", "value_loss", "explained_variance"):
         assert statistics[key] == pytest.approx(stock.logger.name_to_value[f"train/{key}"], rel=1e-3, abs=1e-4)
+
+
+def test_pruning_leaves_out_most_actions_and_little_of_the_gradient():
+    pairs, gradients = [], []
+    for prune_below in (0, 1e-3):
+        config = load_config({"n_envs": 64, "ppo": {"batch_size": 1024, "n_epochs": 1, "prune_below": prune_below}})
+        network, episodes = copy.deepcopy(load("ppo").network), Episodes(game_of(config).engine(64))
+        episodes.reset(0)
+        torch.manual_seed(0)
+        learner = PPO(Task(config, network, episodes))
+        learner.update(0)
+        pairs.append(len(learner.store.actions))
+        gradients.append(torch.cat([weights.grad.flatten() for weights in network.parameters()]))
+    assert pairs[1] < pairs[0] / 2
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+
+
+def test_pruned_inputs_give_the_same_logits_whether_or_not_they_are_padded():
+    network, (observations, masks, _) = load("ppo").network, reference_positions()
+    observations, masks, tables = observations[:50], masks[:50].astype(bool), []
+    wanted = torch.tensor(masks & (masks.cumsum(axis=1) % 2 == 1))  # every other legal action
+    for given in (masks, torch.tensor(masks)):
+        inputs = network.read(observations, given)
+        pruned = inputs.only(wanted.flatten()[inputs.legal.flat])
+        assert torch.equal(pruned.legal.masks, wanted)
+        tables.append(pruned.legal.dense(network.logits(pruned), -torch.inf))
+    torch.testing.assert_close(*tables, atol=1e-2, rtol=1e-4)

@@ -15,10 +15,11 @@ from scipy.stats import trim_mean
 from helpers import TINY
 from tally_agents import TallyError
 from tally_agents.api.configs import load_config
+from tally_agents.api.loading import NO_TRUST
 from tally_agents.evaluation.statistics import bootstrap_interval, interquartile_mean
 from tally_agents.storage.runs import Run
 from tally_agents.sweep import cluster
-from tally_agents.sweep.settings import load_settings
+from tally_agents.sweep.settings import bases, load_settings
 from tally_agents.sweep.state import State, Trial, read_state
 
 SPACE = {"ppo.learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}, "policy.layers": {"choices": [[8], [4, 4]]}}
@@ -106,3 +107,9 @@ def test_trials_that_ask_for_no_gpu_stay_on_the_cpu(tmp_path, gpus, device):
     settings, base = load_settings(write(tmp_path, gpus_per_trial=gpus, set={"device": "auto"}))
     trial = Trial(name="one", setting="base", point={}, seed=1)
     assert State(version=1, settings=settings, base=base).config_to_train(trial).device == device
+
+
+def test_a_sweep_still_knows_the_released_form_of_its_base():
+    settings, base = load_settings("sweep-fifteen")
+    today, released = bases("sweep-fifteen", settings, NO_TRUST)
+    assert today == base and (released.ppo.learning_rate, released.total_timesteps) == (3e-3, 1_000_000)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from helpers import TINY
+from helpers import ROOT, TINY
 from tally_agents import TallyError, train
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run, claim_folder
@@ -100,3 +100,13 @@ def test_a_resume_with_nothing_to_train_says_why(tally, tmp_path):
     tally("train", "tiny.yaml", "--set", "total_timesteps=512")
     _, _, err = tally("train", "tiny.yaml", "--resume")
     assert "nothing is left to train" in err and "earlier --set" in err and "Saved in" not in err
+
+
+def test_a_run_resumes_by_name_after_its_shipped_config_was_tuned(tmp_path):
+    changes = {"total_timesteps": 4096, "evaluation.games": 10}
+    run = Run(train(ROOT / "configs" / "earlier" / "fifteen-quick.1.yaml", tmp_path / "run", changes=changes))
+    train("fifteen-quick", run.folder, resume=True, changes={"total_timesteps": 8192})
+    header = read_checkpoint(run.latest).header
+    assert (header.timesteps, header.config.policy.activation) == (8192, "relu")
+    with pytest.raises(TallyError, match="cannot resume"):
+        train("fifteen-quick", run.folder, resume=True, changes={"ppo.gamma": 0.5})

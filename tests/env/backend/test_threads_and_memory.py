@@ -10,6 +10,7 @@ import torch
 from helpers import same
 from tally_env import sample_actions
 from tally_env.backend.memory import container_limits
+from tally_env.fifteen.batch import FifteenBatch
 from tally_env.tens import TensBatch
 
 MAKERS = {
@@ -20,7 +21,8 @@ MAKERS = {
 
 
 def final_step(kind, threads):
-    env, rng = MAKERS[kind](3500, num_threads=threads), np.random.default_rng(0)
+    size = 3 * (FifteenBatch if kind == "fifteen" else TensBatch).ROWS_A_THREAD + 100  # a smaller batch is not split
+    env, rng = MAKERS[kind](size, num_threads=threads), np.random.default_rng(0)
     step = env.reset(seed=0)
     for _ in range(25):
         step = env.step(sample_actions(step[-1]["action_mask"], rng, num_threads=threads))

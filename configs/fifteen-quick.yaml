@@ -1,4 +1,4 @@
-# Tally Fifteen to 99% of the optimum in about a minute on a CPU.
+# Tally Fifteen to 99% of the optimum in under two minutes on a CPU.
 version: 1
 game: fifteen
 total_timesteps: 2_100_000

@@ -1,14 +1,14 @@
 """Survey what a user of tally-env can rely on, through its public interface alone.
 
-`fixtures/released` holds this survey of commit c6f4e64, and checkpoints that it trained. Never remake them from a later
-commit. To add to them, run this file with that commit's packages first on PYTHONPATH.
+`fixtures/released` holds this survey of each released commit, and checkpoints of each policy kind. Never remake one from
+a later commit. To add a release, run this file with its packages first on PYTHONPATH, and its commit as the argument.
 """
 
 import hashlib
 import inspect
 import json
-import shutil
-import tempfile
+import sys
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
@@ -19,11 +19,11 @@ from typer.testing import CliRunner
 
 import tally_agents
 from tally_agents.cli import app
-from tally_env import tens_v0
+from tally_env import tens_v0, tens_v1
 from tally_env.tens import TensBatch
 
 FOLDER = Path(__file__).parent / "fixtures" / "released"
-PACKAGES = ("tally_env", "tally_env.fifteen", "tally_env.tens", "tally_env.tens_v0", "tally_agents")
+PACKAGES = ("tally_agents", "tally_env", *(f"tally_env.{name}" for name in ("fifteen", "tens", "tens_v0", "tens_v1")))
 NAMED_IN_THE_DOCS = {
     "tally_agents.ppo.distill": ["distill"],
     "tally_agents.sweep.cluster": ["connected", "private_ray"],
@@ -31,19 +31,10 @@ NAMED_IN_THE_DOCS = {
 SMALL = {"board_size": 8, "suits": 2}
 BUILT_IN = {
     "fifteen": ["random", "greedy", "careful", "tens-first", "lookahead", "lookahead@5", "ppo", "distilled"],
-    "tens": ["random", "greedy", "hoarder", "expert", "search", "search@5", "ppo"],
+    "tens": ["random", "greedy", "hoarder", "expert", "search", "search@5", "ppo", "master"],
 }
-# checkpoint: its game, policy kind and environment options
-POLICIES = {
-    "fifteen-mlp": ("fifteen", "mlp", {}),
-    "fifteen-mlp-subset": ("fifteen", "mlp", {"action_mode": "subset"}),
-    "fifteen-mlp-tap": ("fifteen", "mlp", {"action_mode": "tap"}),
-    "fifteen-afterstate": ("fifteen", "afterstate", {}),
-    "fifteen-tap": ("fifteen", "tap", {"action_mode": "tap"}),
-    "tens-mlp": ("tens", "mlp", {}),
-    "tens-cards": ("tens", "cards", {}),
-    "tens-expert-cards": ("tens", "expert-cards", {}),
-}
+# The checkpoints. Each name starts with its game.
+POLICIES = [path.stem for path in sorted(FOLDER.glob("*.safetensors"))]
 PLAYERS = [f"{game} {name}" for game, names in BUILT_IN.items() for name in names] + ["fifteen optimal", *POLICIES]
 
 
@@ -72,11 +63,13 @@ def methods():
     objects = {
         "TallyFifteen-v0": (gym.make("TallyFifteen-v0"), f"{shared} action_masks legal_subsets clear_pick"),
         "Tens-v0": (gym.make("Tens-v0"), f"{shared} action_masks"),
-        "vector": (gym.make_vec("Tens-v0", 2), f"{shared} action_masks"),
+        "Tens-v1": (gym.make("Tens-v1"), f"{shared} action_masks"),
+        "vector": (gym.make_vec("Tens-v0", 2), f"{shared} action_masks call get_attr set_attr"),
+        "tens_v1": (tens_v1.env(), f"{shared} observe last state"),
         "PettingZoo": (tens_v0.env(), f"{shared} observe last"),
         "TensBatch": (TensBatch(2), f"{shared} restart observe action_masks selections"),
         "VecEnv": (tally_agents.make_vec_env("Tens-v0", 2), "reset step seed action_masks env_method get_images"),
-        "evaluation": (tally_agents.evaluate("greedy", games=2), "to_dict to_csv cells pairs"),
+        "evaluation": (tally_agents.evaluate("greedy", games=2), "to_dict to_csv cells pairs every_game"),
         "grades": (tally_agents.grade("greedy", games=2, **SMALL), "to_dict"),
     }
     return {
@@ -108,8 +101,11 @@ def json_keys():
         "evaluate expert greedy --game tens --games 8",
         "solve --board-size 6 --suits 1",
         "grade random --board-size 6 --suits 1 --games 20",
+        "grade random --quick",
+        "compare fifteen-run dqn-run --games 4",
     ]
-    return {line: keys(json.loads(CliRunner().invoke(app, f"{line} --json").stdout)) for line in commands}
+    with chdir(FOLDER.parent / "v1"):
+        return {line: keys(json.loads(CliRunner().invoke(app, f"{line} --json").stdout)) for line in commands}
 
 
 def figures():
@@ -138,18 +134,23 @@ def routes():
         found[label] = found.get(label, {}) | keys(response.json())
         return response.json()
 
-    post("agents")
+    post("agents"), post("offer")
     view = post("new fifteen", game="fifteen")
     post("move clear", id=view["id"], kind="clear")
     while not view["over"]:
         for slot in post("hint", id=view["id"], agent="greedy")["moves"][0]["slots"]:
             view = post("move tap", id=view["id"], kind="tap", slots=[slot])
     post("compare", id=view["id"], agent="greedy")
+    post("review", id=view["id"], agent="distilled")
     key = post("new tens", game="tens", agents=["hoarder"], replaces=view["id"])["id"]
     post("preview", id=key, kind="lay", slots=[0, 1])
     for kind, slots in (("lay", []), ("exchange", [0]), ("lay", []), ("keep", [])):
         post(f"move {kind}", id=key, kind=kind, slots=slots)
     post("view", id=key)
+    post("hint tens", id=key, agent="expert")
+    for kind in ("lay", "keep"):
+        post("move paced", id=key, kind=kind, paced=True)
+    post("advance", id=key)
     for game, agents in (("fifteen", ["greedy"]), ("tens", ["greedy"] * 2)):
         post(f"watch {game}", game=game, agents=agents)
         post(f"replay {game}", **json.loads((FOLDER.parent / "v1" / f"{game}-replay.json").read_text()))
@@ -182,6 +183,20 @@ def seeded_games():
     return found
 
 
+def seeded_seats():
+    """The same for seat 0 among opponents of every sort, in games so short that some end before it moves."""
+    found, opponents = {}, ["random", tally_agents.load("expert", "tens"), "greedy"]
+    for rounds, reward, mode in ((1, "win", "NextStep"), (3, "margin", "NextStep"), (2, "score", "SameStep")):
+        env = gym.make_vec("Tens-v1", 16, opponents=opponents, rounds=rounds, reward=reward, autoreset_mode=mode)
+        info, digest = env.reset(seed=11)[1], hashlib.sha256()
+        for step in range(150):
+            *arrays, info = env.step(fixed_move(info["action_mask"], step))
+            for array in (*arrays, *(info[key] for key in ("action_mask", "hand", "scores", "selections", "illegal"))):
+                digest.update(array.tobytes())
+        found[reward] = digest.hexdigest()
+    return found
+
+
 def positions(game, **options):
     """Observations and masks from every stage of some seeded games."""
     if game == "fifteen":
@@ -200,7 +215,7 @@ def positions(game, **options):
 def player(label):
     """The agent behind one of PLAYERS, and its positions."""
     if label in POLICIES:
-        return tally_agents.load(FOLDER / f"{label}.safetensors"), positions(POLICIES[label][0])
+        return tally_agents.load(FOLDER / f"{label}.safetensors"), positions(label.split("-")[0])
     game, name = label.split()
     options = SMALL if name == "optimal" else {}
     return tally_agents.load(name, game, seed=1, **options), positions(game, **options)
@@ -215,20 +230,13 @@ def moves(label):
     return found
 
 
-SURVEYS = {survey.__name__: survey for survey in (names, methods, flags, json_keys, figures, routes, seeded_games)}
-
-
-def train_checkpoints():
-    for label, (game, kind, env) in POLICIES.items():
-        config = {"game": game, "env": env, "policy": {"kind": kind, "layers": [6, 4]}, "total_timesteps": 8192}
-        config |= {"n_envs": 64, "ppo": {"batch_size": 128, "learning_rate": 0.01}, "evaluation": {"games": 4}}
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copy(tally_agents.train(config, folder) / "best.safetensors", FOLDER / f"{label}.safetensors")
-
+PARTS = (names, methods, flags, json_keys, figures, routes, seeded_games, seeded_seats)
+SURVEYS = {survey.__name__: survey for survey in PARTS}
 
 if __name__ == "__main__":
-    train_checkpoints()
+    (release := FOLDER / sys.argv[1]).mkdir()
     interface = {name: survey() for name, survey in SURVEYS.items()}
-    (FOLDER / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")
-    lines = [f"{json.dumps(label)}: {json.dumps(moves(label))}" for label in PLAYERS]
-    (FOLDER / "moves.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    (release / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")
+    known = {label for path in FOLDER.rglob("moves.json") for label in json.loads(path.read_text())}
+    lines = [f"{json.dumps(label)}: {json.dumps(moves(label))}" for label in PLAYERS if label not in known]
+    (release / "moves.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

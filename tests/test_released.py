@@ -1,4 +1,4 @@
-"""Whatever commit c6f4e64 offered is still there. A later release may add to it."""
+"""Whatever a release offered is still there."""
 
 import json
 
@@ -8,8 +8,10 @@ import pytest
 import survey
 from helpers import python
 
-INTERFACE = json.loads((survey.FOLDER / "interface.json").read_text())
-MOVES = json.loads((survey.FOLDER / "moves.json").read_text())
+INTERFACES = [json.loads(path.read_text()) for path in sorted(survey.FOLDER.rglob("interface.json"))]
+MOVES = {
+    key: row for path in sorted(survey.FOLDER.rglob("moves.json")) for key, row in json.loads(path.read_text()).items()
+}
 
 
 def losses(then, now, path=""):
@@ -20,9 +22,10 @@ def losses(then, now, path=""):
     return found + [loss for key in then if key in now for loss in losses(then[key], now[key], f"{path}/{key}")]
 
 
-@pytest.mark.parametrize("part", INTERFACE)
+@pytest.mark.parametrize("part", survey.SURVEYS)
 def test_nothing_released_is_gone_or_changed(part):
-    assert INTERFACE[part] and losses(INTERFACE[part], survey.SURVEYS[part]()) == []
+    releases, now = [interface[part] for interface in INTERFACES if part in interface], survey.SURVEYS[part]()
+    assert releases and [loss for then in releases for loss in losses(then, now)] == []
 
 
 @pytest.mark.parametrize("label", MOVES)

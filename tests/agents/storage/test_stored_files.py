@@ -1,6 +1,6 @@
 """What users have stored keeps opening, and what is damaged gives a clear error.
 
-`fixtures/v1` was written by the first release. Never remake it: a new format version gets a folder beside it.
+`fixtures/v1` was written by released commits. Never remake it: a new format version gets a folder beside it.
 """
 
 import json
@@ -28,6 +28,7 @@ from tally_agents.web.watch import film
 from tally_env import sample_actions
 
 V1 = FIXTURES / "v1"
+SCORES = json.loads((V1 / "scores.json").read_text())  # of some runs, deal by deal, in the release that wrote them
 ODD = [None, True, -1, 0, 1.5, 10**30, "", "x", "nan", [], [[]], [0] * 9, {}, {"a": 1}]
 
 
@@ -42,6 +43,16 @@ def test_a_stored_run_plays_as_it_did_and_resumes(game, tmp_path):
     assert tally_agents.evaluate({"stored": run.folder}, games=2).agents[0]["mean"] == np.mean(then)
     tally_agents.train(run.config_file, run.folder, resume=True, changes={"total_timesteps": 1536})
     assert list(run.curve()) == [1024, 1536]
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_a_stored_run_of_each_sort_plays_as_it_did_and_resumes(name, tmp_path):
+    run = Run(shutil.copytree(V1 / name, tmp_path / "run"))
+    result = tally_agents.evaluate({"stored": run.folder}, games=8, allow_import=True)
+    assert result.scores["stored"].tolist() == SCORES[name]
+    log = run.progress()
+    tally_agents.train(run.config_file, run.folder, resume=True, changes={"total_timesteps": 1536})
+    assert list(run.curve()) == [1024, 1536] and run.progress()[: len(log)] == log
 
 
 def test_a_stored_sweep_and_solution_open():

@@ -45,7 +45,7 @@ def engine(env, **options) -> float:
 
 def ppo(name: str, changes: dict) -> float:
     config = load_config(name, changes)
-    trainer = Trainer(plan_of(config, NO_TRUST))
+    trainer = Trainer(plan_of(config, NO_TRUST), None, seed=0)
     return rate(lambda: trainer.update() and config.n_envs * config.ppo.n_steps, time.perf_counter)
 
 

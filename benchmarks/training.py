@@ -25,7 +25,7 @@ def ppo(game: str) -> dict[str, float]:
     torch.set_num_threads(1)
     policy = {"kind": "mlp", "layers": [64, 64], "activation": "tanh"}
     config = load_config({"game": game, "device": "cpu", "n_envs": ENVS, "policy": policy, "ppo": SETTINGS})
-    ours = Trainer(plan_of(config, NO_TRUST))
+    ours = Trainer(plan_of(config, NO_TRUST), None, seed=0)
     envs = DummyVecEnv([lambda: gym.make(ours.game.env_id)] * ENVS)
     stock = MaskablePPO("MlpPolicy", envs, **SETTINGS, seed=0, device="cpu")
     rollout = ENVS * SETTINGS["n_steps"]
@@ -39,7 +39,7 @@ def self_play() -> float:
     """Steps a second by the wall clock, with the config's own threads."""
     config = load_config("tens", {"device": "cpu"})
     torch.set_num_threads(config.threads)
-    trainer = Trainer(plan_of(config, NO_TRUST))
+    trainer = Trainer(plan_of(config, NO_TRUST), None, seed=0)
     return rate(lambda: trainer.update() and config.n_envs * config.ppo.n_steps, time.perf_counter)
 
 

@@ -72,6 +72,7 @@ def trainer(config, checkpoint=None):
     """The state of a PPO run, outside any run folder."""
     from tally_agents.api.loading import NO_TRUST
     from tally_agents.api.plans import plan_of
-    from tally_agents.training.trainer import Trainer
+    from tally_agents.training.trainer import seeded_trainer
 
-    return Trainer(plan_of(config, NO_TRUST), checkpoint)
+    with seeded_trainer(plan_of(config, NO_TRUST), checkpoint) as made:
+        return made

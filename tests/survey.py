@@ -1,7 +1,7 @@
 """Survey what a user of tally-env can rely on, through its public interface alone.
 
-`fixtures/released` holds this survey of each released commit, and checkpoints of each policy kind. Never remake one from
-a later commit. To add a release, run this file with its packages first on PYTHONPATH, and its commit as the argument.
+`fixtures/released` holds this survey of each released commit, and a checkpoint of each policy kind. Never remake one.
+To add a release, run this file with its packages first on PYTHONPATH, and its commit as the argument.
 """
 
 import hashlib

@@ -15,16 +15,16 @@ from tally_agents import evaluate
 from tally_agents.core.game import Game
 from tally_env.core.types import Records
 from tally_env.tens import rules
-from tally_env.tens.seat import SeatBatch
+from tally_env.tens.env import TensEnv
 
-def mistakes(games: Records[rules.Game], game: Game) -> None:
+def mistakes(games: Records[rules.TensState], game: Game) -> None:
     games[0].moves += 1
     games[0].mvoes += 1  # wrong
     games[0].moves += "one"  # wrong
     game.engine("x")  # wrong
     game.engine(1, nonsense=3)  # wrong
-    SeatBatch(1, num_players=3)
-    SeatBatch(1, num_player=3)  # wrong
+    TensEnv(num_players=3)
+    TensEnv(num_player=3)  # wrong
     print(evaluate("greedy").agents[0].mean)
     print(evaluate("greedy").agents[0].maen)  # wrong
 """

@@ -1,4 +1,4 @@
-# fifteen-quick as first released. Runs and sweeps that began from it still resume by that name.
+# Runs and sweeps that have these settings resume by the name fifteen-quick.
 version: 1
 game: fifteen
 total_timesteps: 3_000_000

@@ -36,8 +36,7 @@ class Rows:
         self.added[row][name] = value
 
     def _call(self, row: int, name: str, *args: Any, **kwargs: Any) -> Any:
-        self.batch.require_started()
-        before = self.batch.games[[row]]
+        before = self.batch.state_of(np.array([row]))
         self.stand_in.set_state(before)
         result = getattr(self.stand_in, name)(*args, **kwargs)
         if not np.array_equal(after := self.stand_in.get_state(), before):

@@ -7,6 +7,7 @@ import gymnasium as gym
 from tally_env.adapters.seeding import FollowsNpRandom
 from tally_env.core.batch import METADATA, RENDER_MODES, Batch
 from tally_env.core.checks import one_of, whole_number
+from tally_env.core.seats import SeatBatch
 from tally_env.core.types import Array, Info
 
 B = TypeVar("B", bound=Batch)
@@ -18,6 +19,7 @@ class SingleEnv(gym.Env[Array, Any], FollowsNpRandom, Generic[B]):
     metadata = METADATA
 
     def __init__(self, batch: B, render_mode: str | None) -> None:
+        batch.place.require_host("a single environment, unlike gym.make_vec,")
         self.batch = batch
         self.observation_space = batch.observation_space
         self.action_space = batch.action_space
@@ -56,3 +58,13 @@ class SingleEnv(gym.Env[Array, Any], FollowsNpRandom, Generic[B]):
     def _own(self, info: Info) -> Info:
         """The only row of a batch's info."""
         return {key: value[0] if value.ndim > 1 else value.item() for key, value in info.items()}
+
+
+class SeatEnv(SingleEnv[SeatBatch]):
+    """Seat 0 of a turn-based game, among opponents."""
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        frame = self.batch.step_one(action)
+        if self.render_mode == "human":
+            self.render()
+        return frame.observation[0], frame.reward.item(), frame.terminated.item(), False, self._own(frame.info)

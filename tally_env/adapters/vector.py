@@ -12,7 +12,6 @@ from tally_env.adapters.rows import Rows
 from tally_env.adapters.seeding import FollowsNpRandom
 from tally_env.core.batch import METADATA, RENDER_MODES, Batch, Frame, Seeds
 from tally_env.core.checks import InputError, one_of, whole_number
-from tally_env.core.device import DeviceBatch, is_gpu
 from tally_env.core.types import Array, Info
 
 
@@ -24,7 +23,7 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
     ) -> None:
         self.rows, self.batch = rows, rows.batch
         self.num_envs = self.batch.num_envs
-        self.device = getattr(self.batch, "device", None)  # None on the CPU
+        self.device = self.batch.device  # None on the CPU
         self.render_mode = one_of("render_mode", render_mode, (None, *RENDER_MODES))
         modes = (*AutoresetMode, *(mode.value for mode in AutoresetMode))
         self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, modes))
@@ -38,6 +37,8 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
         self.action_space = batch_space(self.batch.action_space, self.num_envs)
         # In the usual case the engine does everything, and the two arrays below are not kept up.
         self._usual = self.autoreset_mode is AutoresetMode.NEXT_STEP and self.max_episode_steps is None
+        if not self._usual:
+            self.batch.place.require_host("max_episode_steps, or an autoreset_mode other than the default,")
         self._ended = np.zeros(self.num_envs, bool)  # rows that wait for their next game
         self._lengths = np.zeros(self.num_envs, np.int64)
 
@@ -54,13 +55,8 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
         **options: Any,
     ) -> "BatchVectorEnv":
         """From the arguments of `gym.make_vec`."""
-        batch: Any = DeviceBatch(engine(num_envs, **options), device) if is_gpu(device) else engine(num_envs, **options)
-        env = cls(
-            Rows(batch, env_id, options | {"render_mode": render_mode}), render_mode, autoreset_mode, max_episode_steps
-        )
-        if env.device and not env._usual:
-            raise InputError("on a GPU, only the default autoreset_mode is supported, and no max_episode_steps")
-        return env
+        rows = Rows(engine(num_envs, device=device, **options), env_id, options | {"render_mode": render_mode})
+        return cls(rows, render_mode, autoreset_mode, max_episode_steps)
 
     def reset(self, *, seed: Seeds = None, options: Info | None = None) -> tuple[Array, Info]:
         if isinstance(options, dict) and "reset_mask" in options:
@@ -159,12 +155,10 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], FollowsNpRandom)
     def _finish(self, info: Info, present: Array | None = None) -> Info:
         if self.render_mode == "human":
             self.render()
-        if isinstance(self.batch, DeviceBatch):
-            place = self.batch.place
-            return _with_presence(
-                info, place.full((self.num_envs,), 1, np.bool_) if present is None else place.send(present)
-            )
-        return _with_presence(info, np.ones(self.num_envs, bool) if present is None else present)
+        place = self.batch.place
+        return _with_presence(
+            info, place.full((self.num_envs,), True, np.bool_) if present is None else place.send(present)
+        )
 
 
 def _with_presence(info: Info, present: Array) -> Info:

@@ -39,10 +39,11 @@ def sources_of(file: Path) -> set[Path]:
 
 
 @cache
-def cache_folder(file: str) -> str | None:
-    """The folder for a module's kernels, or None if it cannot be written."""
+def cache_folder(*files: str) -> str | None:
+    """The folder for the kernels that some modules make, or None if it cannot be written."""
     try:
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources_of(Path(file)))))
+        sources = sorted({source for file in files for source in sources_of(Path(file))})
+        digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
         digest.update(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())  # Numba's own stamp leaves this out too
         folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("tally-env"), digest.hexdigest()[:16])
         folder.mkdir(parents=True, exist_ok=True)

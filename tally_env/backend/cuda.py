@@ -1,63 +1,85 @@
-"""Kernels on an NVIDIA GPU, over torch tensors. Each thread runs the CPU's kernel on one row."""
+"""An NVIDIA GPU as a place. Its arrays are torch tensors, and each thread runs the CPU's kernel on one row."""
 
+import warnings
 from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from numba import cuda
 
-from tally_env.backend import instructions
-from tally_env.backend.tensors import TensorPlace, TensorRecords
-from tally_env.backend.translation import Translator
+from tally_env.backend.errors import InputError, NotEnoughMemoryError
+from tally_env.backend.launchers import launcher
+from tally_env.backend.places import Place
 
 THREADS_A_BLOCK = 64
+LOCAL_MEMORY = 2048  # bytes that a kernel's thread uses, at most. The driver reserves that for every resident thread.
 
 
-@cache
-def translator() -> Translator:
-    from numba.cuda import cgutils, types
-    from numba.cuda.extending import intrinsic
+@dataclass(frozen=True)
+class TensorRecords:
+    """Records as bytes, since torch has no structured dtypes."""
 
-    def popcount(word: int) -> Any:
-        return np.int64(cuda.popc(np.int64(word)))
+    data: torch.Tensor
+    dtype: np.dtype[Any]
 
-    def lowest_bit(word: int) -> Any:
-        return np.int64(cuda.ffs(np.int64(word))) - 1 if word else 64
-
-    def scratch(_: Any, size: Any) -> Any:
-        return instructions.stack_array(size, types, cgutils)
-
-    device_function = cuda.jit(device=True)
-    special = {instructions.popcount: device_function(popcount), instructions.lowest_bit: device_function(lowest_bit)}
-    return Translator(device_function, special | {instructions.scratch: intrinsic(scratch)})
+    def __len__(self) -> int:
+        return len(self.data) // self.dtype.itemsize
 
 
-@cache
-def launcher(device_function: Any, arrays: int, shared: int) -> Any:
-    """A CUDA kernel that calls the function on its thread's row. Numba needs each argument spelt out."""
-    by_row, whole = [f"rows_{i}" for i in range(arrays)], [f"shared_{i}" for i in range(shared)]
-    passed = [*(f"{name}[row : row + 1]" for name in by_row), *whole]
-    source = f"""
-def launch({", ".join(by_row + whole)}):
-    row = cuda.grid(1)
-    if row < len(rows_0):
-        function({", ".join(passed)})
-"""
-    scope = {"cuda": cuda, "function": device_function, "__name__": __name__}
-    exec(source, scope)
-    return cuda.jit(scope["launch"])
+class Gpu(Place):
+    def __init__(self, name: str) -> None:
+        self.device = torch.empty(0, device=name).device  # with its index filled in
 
+    def empty(self, shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
+        return torch.empty(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)
 
-class Gpu(TensorPlace):
+    def full(self, shape: tuple[int, ...], value: float, dtype: type[np.generic]) -> Any:
+        return self.empty(shape, dtype).fill_(value)
+
+    def send(self, value: Any) -> Any:
+        if value.dtype.names:
+            return TensorRecords(self.send(value.view(np.uint8)), value.dtype)
+        return torch.tensor(value, device=self.device)
+
+    def fetch(self, value: Any) -> Any:
+        if isinstance(value, TensorRecords):
+            return self.fetch(value.data).view(value.dtype)
+        return value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else value
+
     def run(self, kernel: Callable[..., Any], arrays: tuple[Any, ...], *shared: Any) -> None:
-        launch = launcher(translator().kernel(kernel), len(arrays), len(shared))
         blocks = -(-len(arrays[0]) // THREADS_A_BLOCK)
-        with cuda.gpus[self.device.index or 0]:
-            handle = torch.cuda.current_stream(self.device).cuda_stream  # torch's own, so that work stays in order
-            stream = cuda.external_stream(handle) if handle else cuda.default_stream()
-            launch[blocks, THREADS_A_BLOCK, stream](*map(_for_numba, (*arrays, *shared)))
+        stream = torch.cuda.current_stream(self.device)  # torch's own, so that work stays in order
+        with cuda.gpus[self.device.index]:
+            launch = _configured(launcher(kernel, len(arrays), len(shared)), blocks, stream)
+            launch(*map(_for_numba, (*arrays, *shared)))
+
+    def holds_indices(self, values: Any, count: int, bound: int) -> bool:
+        """The check runs here, and only its verdict goes to the host."""
+        is_vector = isinstance(values, torch.Tensor) and values.dtype == torch.int64 and values.shape == (count,)
+        is_here = is_vector and values.device == self.device and values.is_contiguous()
+        return is_here and bool(((values >= 0) & (values < bound)).all())
+
+    def require_memory(self, purpose: str, size: int) -> None:
+        gpu = torch.cuda.get_device_properties(self.device)
+        for_kernels = LOCAL_MEMORY * gpu.multi_processor_count * gpu.max_threads_per_multi_processor
+        kept_by_torch = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        if size > (free := torch.cuda.mem_get_info(self.device)[0] + kept_by_torch - for_kernels):
+            message = f"{purpose} needs {size / 1e9:,.1f} GB on {self.device}, and {free / 1e9:,.1f} GB is free there"
+            raise NotEnoughMemoryError(message)
+
+    def require_host(self, feature: str) -> None:
+        raise InputError(f"{feature} cannot be used on a GPU")
+
+
+@lru_cache(maxsize=256)
+def _configured(launch: Any, blocks: int, stream: torch.cuda.Stream) -> Any:
+    """Numba warns of a grid that leaves the GPU partly idle, but a batch's size is the caller's choice."""
+    same_stream = cuda.external_stream(stream.cuda_stream) if stream.cuda_stream else cuda.default_stream()
+    with warnings.catch_warnings(action="ignore"):
+        return launch[blocks, THREADS_A_BLOCK, same_stream]
 
 
 def _for_numba(argument: Any) -> Any:

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tally_env.backend.errors import NotEnoughMemoryError
+
 LARGEST_KEPT = 2**25 - 2**16  # bytes: glibc hands any larger block back to the system as soon as it is freed
-
-
-class NotEnoughMemoryError(MemoryError):
-    """Work was refused before it began."""
 
 
 def container_limits(root: Path = Path("/")) -> list[int]:

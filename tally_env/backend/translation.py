@@ -33,6 +33,11 @@ class Translator:
             if id(value) in self.done or isinstance(value, CPUDispatcher):
                 found[name] = self.kernel(value)
             elif isinstance(value, ModuleType) and value.__name__.startswith("tally_"):
-                found[name] = ModuleType(value.__name__)
-                vars(found[name]).update(self._translated(vars(value), tuple(set(names) - {name})))
+                found[name] = self._stand_in(value, tuple(other for other in names if other != name))
         return found
+
+    def _stand_in(self, module: ModuleType, attributes: tuple[str, ...]) -> ModuleType:
+        """A module like this one, in which a call such as `rules.play(...)` finds the translated kernel."""
+        stand_in = ModuleType(module.__name__)
+        vars(stand_in).update(self._translated(vars(module), attributes))
+        return stand_in

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypedDict
 import gymnasium as gym
 import numpy as np
 
+from tally_env.backend.devices import place_for
 from tally_env.backend.memory import keep_freed_memory, require_memory
-from tally_env.backend.places import Host, Place, copied
+from tally_env.backend.places import Place, copied
 from tally_env.core import rng
 from tally_env.core.checks import InputError, numbers, one_of, whole_number, whole_numbers
-from tally_env.core.types import Agent, Array, Info
+from tally_env.core.types import Array, Info
 
 if TYPE_CHECKING:
     from tally_env.core.drawing import Scene
 
 Seeds = int | Sequence[int | None] | None
+EVERY_ROW = slice(None)
 RENDER_MODES = ("ansi", "rgb_array", "human")
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
@@ -39,6 +41,7 @@ class BatchOptions(TypedDict, total=False):
 
     on_illegal: str
     num_threads: int
+    device: Any
 
 
 class Batch(ABC):
@@ -46,31 +49,46 @@ class Batch(ABC):
 
     Subclasses fill in the rules. The Gymnasium, PettingZoo and Stable-Baselines3 classes only translate. Nothing but
     the batch writes to its records: others read `games`, and change a game through `set_state`, which checks it.
+
+    Args:
+        blank: One record that has the game's options filled in, and no deal yet.
+        frame_bytes: What a step hands out for each game.
+        device: With a GPU, the records stay there, and steps take and return tensors. Deals are made on the host.
     """
 
-    GAME: ClassVar[np.dtype[Any]]
-    DEAL_OPTIONS: ClassVar[tuple[str, ...]] = ()  # the keys that `reset` takes in its options
     ROWS_A_THREAD: ClassVar[int] = 1024  # at least
-    ROW_ARRAYS: ClassVar[tuple[str, ...]] = ()  # the attributes beside the records that `_run_step` uses
+    deal_options: tuple[str, ...] = ()  # the keys that `reset` takes in its options
     observation_space: gym.spaces.Box
     action_space: gym.Space[Any]
 
-    def __init__(self, num_envs: int, frame_bytes: int, on_illegal: str, num_threads: int) -> None:
+    def __init__(
+        self,
+        num_envs: int,
+        blank: Array,
+        frame_bytes: int,
+        on_illegal: str = "ignore",
+        num_threads: int = 1,
+        device: Any = None,
+    ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1)
         self.strict = one_of("on_illegal", on_illegal, ("ignore", "raise")) == "raise"
         self.num_threads = whole_number("num_threads", num_threads, 1)
-        # The caller still holds one frame while the next is written.
-        require_memory(f"a batch of {num_envs:,} games", self.num_envs * (self.GAME.itemsize + 2 * frame_bytes))
+        self.place = place_for(device, host=Place(self.num_envs, self.num_threads, self.ROWS_A_THREAD))
+        self.device = self.place.device  # None on the CPU
+        if self.strict or self.num_threads > 1:
+            self.place.require_host("on_illegal='raise'" if self.strict else "num_threads")
+        purpose, frames = f"a batch of {num_envs:,} games", 2  # the caller holds one while the next is written
+        self.place.require_memory(purpose, self.num_envs * (blank.itemsize + frames * frame_bytes))
+        require_memory(purpose, self.num_envs * blank.itemsize)  # to deal them
         keep_freed_memory()
-        self._place: Place = Host(self.num_envs, self.num_threads, self.ROWS_A_THREAD)
-        self._games = np.zeros(self.num_envs, self.GAME)
+        self._games = self.place.send(blank.take(np.zeros(self.num_envs, np.int64)))
         self._started = False
         self._lock = threading.RLock()  # kernels run without the GIL, so calls from several threads must take turns
 
     @property
     def games(self) -> Array:
         """The records, read-only. Later steps may or may not show in them: `get_state` gives a copy to keep."""
-        view = self._games.view()
+        view = self.place.fetch(self._games).view()
         view.flags.writeable = False
         return view
 
@@ -92,30 +110,26 @@ class Batch(ABC):
             rows: With one seed, whose deals each row plays. By default row i plays row i's.
         """
         with self._lock:
-            games = self._dealt(seed, options, rows)
+            games = self.place.send(self._dealt(seed, options, rows))
             self._open(games, np.arange(self.num_envs))
             self._games, self._started = games, True
-            return self._observe(games)
+            return self._observe(games, EVERY_ROW)
 
     def reset_some(self, rows: Array, seed: Seeds = None, options: Info | None = None) -> None:
         """`reset`, for these rows alone."""
         with self._lock:
             self.require_started()
             rows = self._checked_rows(rows)
-            games = self._dealt(seed, options).take(rows)
-            self._open(games, rows)
-            self._games.put(rows, games)
+            self._start(self._dealt(seed, options).take(rows), rows)
 
     def restart(self, rows: Array) -> tuple[Array, Info]:
         """Deal the next game in some rows, and return those rows' observations and info."""
         with self._lock:
             self.require_started()
             rows = self._checked_rows(rows)
-            games = self._games.take(rows)
+            games = self.games.take(rows)
             self._deal(games, {})
-            self._open(games, rows)
-            self._games.put(rows, games)
-            return self._observe(games)
+            return self._observe(self._start(games, rows), rows)
 
     def step(self, actions: Any, autoreset: bool = False) -> Frame:
         """Play one action a row. A finished row ignores its action, and with `autoreset` deals its next game."""
@@ -128,17 +142,17 @@ class Batch(ABC):
         with self._lock:
             before = self.get_state()
             try:
-                self._abandon(self._games, self._checked_rows(rows))
+                self._abandon(self._checked_rows(rows))
                 return self._step(actions, True)
             except BaseException:
-                self._games = before
+                self._restore(before)
                 raise
 
     def look(self) -> tuple[Array, Info]:
         """The observations and info of the games as they stand."""
         with self._lock:
             self.require_started()
-            return self._observe(self._games)
+            return self._observe(self._games, EVERY_ROW)
 
     def require_started(self) -> None:
         if not self._started:
@@ -146,17 +160,20 @@ class Batch(ABC):
 
     def get_state(self) -> Array:
         """A copy of everything that decides the games' futures, hidden cards included."""
+        return self.state_of(np.arange(self.num_envs))
+
+    def state_of(self, rows: Array) -> Array:
+        """`get_state`, for these rows alone."""
         with self._lock:
             self.require_started()
-            return copied(self._games)
+            return self.place.fetch(self._games).take(rows)
 
     def set_state(self, state: Array) -> None:
         """Go back to a state from `get_state`. An impossible state is a ValueError."""
         if not isinstance(state, np.ndarray) or state.shape != (self.num_envs,):
             raise InputError(f"state must come from get_state() of the same game with {self.num_envs} row(s)")
-        state = self._checked_states(state)
         with self._lock:
-            self._games, self._started = state, True
+            self._restore(self._checked_states(state))
 
     def render(self, mode: str | None, row: int = 0) -> str | Array | None:
         """One game as text or as a picture. `human` prints the text."""
@@ -171,18 +188,24 @@ class Batch(ABC):
 
     def action_masks(self, info: Info) -> Array:
         """The masks in `info` as MaskablePPO wants them."""
-        return info["action_mask"].astype(bool)
+        return info["action_mask"] != 0
 
-    def observations_for(self, agent: Agent, observations: Array, rows: Array) -> Array:
-        """Some rows of the present observations, in the form that an agent asks for. Most games have only one."""
+    def observations_as(self, kind: str, observations: Array, rows: Array) -> Array:
+        """Some rows of the present observations, as the kind that an agent asks for. Most games have only one."""
         return observations.take(rows, axis=0)
 
-    def require_kernels_only(self) -> None:  # noqa: B027
-        """Refuse a GPU if a step needs more than kernels."""
+    def _start(self, dealt: Array, rows: Array) -> Any:
+        """Put newly dealt games into some rows. Returns them as `_open` left them."""
+        games = self.place.send(dealt)
+        self._open(games, rows)
+        every = self.place.fetch(self._games)
+        every.put(rows, self.place.fetch(games))
+        self._games = self.place.send(every)
+        return games
 
-    def kernel_actions(self, actions: Any) -> Array:
-        """One well-formed action a row, as `_run_step` takes them."""
-        return whole_numbers("action", actions, gym.spaces.flatdim(self.action_space), (self.num_envs,))
+    def _restore(self, state: Array) -> None:
+        """Take over a state that is known to be possible."""
+        self._games, self._started = self.place.send(state), True
 
     def _checked_row(self, row: Any) -> int:
         return whole_number("row", row, -self.num_envs, self.num_envs - 1) % self.num_envs
@@ -193,7 +216,7 @@ class Batch(ABC):
 
     def _checked_states(self, states: Any) -> Array:
         """A copy of some records, if they are possible in this batch."""
-        if not isinstance(states, np.ndarray) or states.dtype != self.GAME or states.ndim != 1:
+        if not isinstance(states, np.ndarray) or states.dtype != self._games.dtype or states.ndim != 1:
             raise InputError("a state must come from get_state() of the same game")
         states = np.array(states)
         if len(states) and (fault := self._fault(states)):
@@ -202,7 +225,7 @@ class Batch(ABC):
 
     def _dealt(self, seed: Seeds, options: Info | list[Info] | None, rows: Array | None = None) -> Array:
         """Every row's next game. It is a copy, as a bad option must leave the games in play as they are."""
-        games, n = copied(self._games), self.num_envs
+        games, n = copied(self.games), self.num_envs
         is_list = isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim == 1)
         if rows is not None and (is_list or (seed is None and self._started)):
             raise InputError("rows needs one seed")
@@ -229,8 +252,8 @@ class Batch(ABC):
         """An unknown key only gets a warning, as PettingZoo's own test sends one, named `options`."""
         if not isinstance(options, Mapping | None):
             raise InputError(f"options must be a dict, not {reprlib.repr(options)}")
-        for key in (options or {}).keys() - {*self.DEAL_OPTIONS, "options"}:
-            warnings.warn(f"reset ignores the option {key!r}: it takes {self.DEAL_OPTIONS}", stacklevel=4)
+        for key in (options or {}).keys() - {*self.deal_options, "options"}:
+            warnings.warn(f"reset ignores the option {key!r}: it takes {self.deal_options}", stacklevel=4)
         return dict(options or {})
 
     def _scene(self, row: int) -> "Scene":
@@ -240,16 +263,7 @@ class Batch(ABC):
     def _open(self, games: Array, rows: Array) -> None:  # noqa: B027
         """Play what comes before the caller's first move in the newly dealt `games`, which are these rows'."""
 
-    def _run_step(self, actions: Any, plays: bool, deals: bool) -> Frame:
-        """A step of well-formed actions, in the kernels of `_place` alone, so that a GPU can take it too.
-
-        Args:
-            plays: Whether live games play their actions.
-            deals: Whether finished games deal their next.
-        """
-        raise NotImplementedError(f"{type(self).__name__} cannot run on a GPU")
-
-    def _abandon(self, games: Array, rows: Array) -> None:
+    def _abandon(self, rows: Array) -> None:
         """Mark some games as finished, for the step that deals their successors."""
         raise NotImplementedError(f"{type(self).__name__} cannot cut games short")
 
@@ -258,8 +272,8 @@ class Batch(ABC):
         """Check the actions, and play them."""
 
     @abstractmethod
-    def _observe(self, games: Array) -> tuple[Array, Info]:
-        """Observations and info for some records of this batch."""
+    def _observe(self, games: Array, rows: Array | slice) -> tuple[Array, Info]:
+        """Observations and info for `games`, which are these rows'."""
 
     @abstractmethod
     def _deal(self, games: Array, options: Info) -> None:

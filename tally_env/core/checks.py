@@ -7,11 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tally_env.backend.errors import InputError as InputError
+
 T = TypeVar("T")
-
-
-class InputError(ValueError):
-    """The caller passed something wrong. The message says what."""
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

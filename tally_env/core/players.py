@@ -1,10 +1,11 @@
-"""Calling agents, which may keep a memory. An id stands for one seat in one game."""
+"""What an agent may be able to do beyond `act`, and the ids that let it keep a memory."""
 
 import inspect
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,10 @@ _next_id = 0
 
 
 def new_ids(*shape: int) -> Array:
-    """Ids that this process has never used. They are shuffled, or neighbours would be known to share a deal."""
+    """Ids that this process has never used. Each stands for one seat in one game.
+
+    They are shuffled, or neighbours would be known to share a deal.
+    """
     global _next_id
     count = int(np.prod(shape))
     with _lock:
@@ -37,18 +41,36 @@ def _has_ids(function: Any) -> bool:
     return False
 
 
-def remembers(agent: Agent) -> bool:
-    function = getattr(agent.act, "__func__", None)
-    return _has_ids(function) if function else _has_ids.__wrapped__(agent.act)
+class Abilities(NamedTuple):
+    """All of an agent's optional members. Nothing else looks for them."""
+
+    observation: str  # the kind that it plays from
+    remembers: bool  # whether its `act` takes `ids`
+    forget: Callable[[Array], object] | None  # is told the ids whose games have ended
+    rate: Callable[[Array, Array], Array] | None  # from observations and masks to a rating for every action
+    chances: Callable[[Array, Array], Array] | None  # likewise, to its probability of playing each
+
+    @classmethod
+    def of(cls, agent: Agent) -> "Abilities":
+        method = getattr(agent.act, "__func__", None)
+        remembers = _has_ids(method) if method else _has_ids.__wrapped__(agent.act)
+        observation = getattr(agent, "observation", None)  # an agent may use that name for something else
+        return cls(
+            observation if isinstance(observation, str) else "default",
+            remembers,
+            getattr(agent, "forget", None) if remembers else None,
+            getattr(agent, "rate", None),
+            getattr(agent, "chances", None),
+        )
 
 
 def ask(agent: Agent, observations: Array, masks: Array, ids: Array) -> Any:
-    if remembers(agent):
+    if Abilities.of(agent).remembers:
         return agent.act(observations, masks, ids=ids)  # type: ignore[call-arg]
     return agent.act(observations, masks)
 
 
 def forget(agent: Agent, ids: Array) -> None:
     """Tell an agent that these seats' games have ended."""
-    if len(ids) and hasattr(agent, "forget") and remembers(agent):
-        agent.forget(ids)
+    if len(ids) and (tell := Abilities.of(agent).forget):
+        tell(ids)

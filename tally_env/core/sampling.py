@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tally_env.backend import places
+from tally_env.backend.devices import place_for
 from tally_env.backend.instructions import nth_bit, pack_bits, popcount
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
@@ -30,14 +30,23 @@ def _word(mask: Array, start: int) -> int:
 
 
 @inline_kernel
+def _sample_two_words(low: int, high: int, draw: float) -> int:
+    """The set bit at the fraction `draw` of the way through those of 128 bits; 0 if there is none."""
+    in_low = popcount(low)
+    skip = int(draw * (in_low + popcount(high)))
+    is_in_high = (skip >= in_low) & (
+        high != 0
+    )  # a coin toss, so it is used as a factor: a branch would be mispredicted
+    word = low + is_in_high * (high - low)
+    bit = 64 * is_in_high + nth_bit(word, skip - is_in_high * in_low)
+    return bit if low | high else 0
+
+
+@inline_kernel
 def sample_row(mask: Array, draw: float) -> int:
     """The legal action at the fraction `draw` of the way through the legal ones; 0 if there is none."""
-    if 64 < len(mask) <= 128:  # two words need no loop
-        low, high = _word(mask, 0), _word(mask, 64)
-        below = popcount(low)
-        skip = int(draw * (below + popcount(high)))
-        upper: Any = -np.int64((skip >= below) & (high != 0))
-        return ((64 & upper) + nth_bit(low ^ ((low ^ high) & upper), skip - (below & upper))) * ((low | high) != 0)
+    if 64 < len(mask) <= 128:
+        return _sample_two_words(_word(mask, 0), _word(mask, 64), draw)
     total = 0
     for start in range(0, len(mask), 64):
         total += popcount(_word(mask, start))
@@ -64,17 +73,17 @@ def _sample_rows_by_key(masks: Array, rows: Array, actions: Array, key: int) -> 
         actions[i] = sample_row(masks[i], (derive(key, rows[i]) & (2**53 - 1)) / 2**53)
 
 
-def _sample_on_device(masks: Any, rng: np.random.Generator) -> Any:
-    """The draws are made there too, so they differ from the CPU's for the same generator."""
+def _sample_tensors(masks: Any, rng: np.random.Generator) -> Any:
+    """For masks on a GPU. The draws are made there too, so they differ from the CPU's for the same generator."""
     import torch
 
     if masks.ndim == 3:
-        return masks[torch.arange(len(masks), device=masks.device), _sample_on_device(masks.any(dim=2), rng)]
+        return masks[torch.arange(len(masks), device=masks.device), _sample_tensors(masks.any(dim=2), rng)]
     if masks.ndim != 2 or 0 in masks.shape:
         raise InputError(f"masks on a GPU must have shape (n, actions) or (n, groups, slots), not {tuple(masks.shape)}")
     rows = torch.arange(len(masks), device=masks.device)
     arrays = (masks.to(torch.int8).contiguous(), rows, torch.empty_like(rows))
-    places.gpu(masks.device).run(_sample_rows_by_key, arrays, int(rng.integers(2**63)))
+    place_for(masks.device).run(_sample_rows_by_key, arrays, int(rng.integers(2**63)))
     return arrays[-1]
 
 
@@ -90,7 +99,7 @@ def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, 
     if not isinstance(rng, np.random.Generator):
         rng = generator(rng)
     if getattr(masks, "is_cuda", False):
-        return _sample_on_device(masks, rng)
+        return _sample_tensors(masks, rng)
     if not (type(masks) is np.ndarray and masks.dtype.char == "b" and masks.flags.c_contiguous):
         masks = numbers("masks", masks).astype(bool, copy=False).view(np.int8)
     if 0 in masks.shape[-1:] + masks.shape[1:]:

@@ -1,5 +1,6 @@
 """The types that all the games share."""
 
+from functools import cache
 from typing import Annotated, Any, Protocol, TypeVar, cast, get_args, get_type_hints, runtime_checkable
 
 import numpy as np
@@ -33,9 +34,18 @@ class Record:
     number: Int64  # games dealt from it so far
 
     @classmethod
+    @cache  # Numba recognises the same object far quicker than an equal one
     def dtype(cls) -> np.dtype[Any]:
         fields = get_type_hints(cls, include_extras=True)
         return np.dtype([(name, *get_args(hint)[1:]) for name, hint in fields.items()], align=True)
+
+    @classmethod
+    def blank(cls, **options: Any) -> Array:
+        """An array of one record, which is all zeros but for these fields."""
+        record = np.zeros(1, cls.dtype())
+        for name, value in options.items():
+            record[name] = value
+        return record
 
     @classmethod
     def at(cls: type["R"], games: Array, row: int) -> "R":

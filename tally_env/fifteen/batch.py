@@ -1,7 +1,7 @@
 """The batch engine of Tally Fifteen."""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +14,7 @@ from tally_env.core.types import Array, Info, Records
 from tally_env.fifteen import rules, state
 from tally_env.fifteen.groups import GROUPS, NUM_GROUPS
 from tally_env.fifteen.observation import mask_shape, observation_size, write_mask, write_observation
-from tally_env.fifteen.rules import Game
+from tally_env.fifteen.rules import FifteenState
 from tally_env.fifteen.spaces import SubsetSpace
 
 FINISHED = -2  # in place of a move's points
@@ -22,7 +22,7 @@ BLOCK = 64  # games
 
 
 @inline_kernel
-def _show(game: Game, mode: int, observation: Array, mask: Array, board: Array) -> None:
+def _show(game: FifteenState, mode: int, observation: Array, mask: Array, board: Array) -> None:
     write_observation(game, mode, observation)
     write_mask(game, mode, mask)
     for slot in range(len(board)):
@@ -31,7 +31,7 @@ def _show(game: Game, mode: int, observation: Array, mask: Array, board: Array) 
 
 @kernel
 def _show_rows(
-    games: Records[Game], observations: Array, masks: Array, boards: Array, scores: Array, mode: int
+    games: Records[FifteenState], observations: Array, masks: Array, boards: Array, scores: Array, mode: int
 ) -> None:
     for i in range(len(games)):
         _show(games[i], mode, observations[i], masks[i], boards[i])
@@ -40,7 +40,7 @@ def _show_rows(
 
 @kernel
 def _step_rows(
-    games: Records[Game],
+    games: Records[FifteenState],
     actions: Array,
     observations: Array,
     masks: Array,
@@ -75,7 +75,7 @@ def _step_rows(
 
 @kernel
 def _step_one(
-    games: Records[Game], action: int, kind: int, mode: int, observation: Array, mask: Array, board: Array
+    games: Records[FifteenState], action: int, kind: int, mode: int, observation: Array, mask: Array, board: Array
 ) -> tuple[int, int, int]:
     game = games[0]
     points = rules.play(game, action, kind) if game.status == rules.LIVE else FINISHED
@@ -84,13 +84,13 @@ def _step_one(
 
 
 @kernel
-def _deal_rows(games: Records[Game]) -> None:
+def _deal_rows(games: Records[FifteenState]) -> None:
     for i in range(len(games)):
         rules.deal(games[i])
 
 
 @kernel
-def _lay_out_rows(games: Records[Game]) -> bool:
+def _lay_out_rows(games: Records[FifteenState]) -> bool:
     """Start each game from its own deck, and say whether all the boards hold a 15."""
     playable = True
     for i in range(len(games)):
@@ -99,7 +99,7 @@ def _lay_out_rows(games: Records[Game]) -> bool:
 
 
 @kernel
-def _first_illegal(games: Records[Game], actions: Array, kind: int) -> int:
+def _first_illegal(games: Records[FifteenState], actions: Array, kind: int) -> int:
     for i in range(len(games)):
         if games[i].status == rules.LIVE and not rules.is_legal(games[i], actions[i], kind):
             return i
@@ -129,12 +129,10 @@ class FifteenBatch(Batch):
         action_mode: `group`, `subset` or `tap`.
         board_size: Slots on the board, 4 to 16.
         suits: Suits in the pack, 1 to 4.
-        on_illegal: `ignore` or `raise`.
-        num_threads: Threads to step a large batch with. Results do not depend on it.
+        options: `on_illegal`, which is `ignore` or `raise`; `num_threads`, which changes no result; and `device`.
     """
 
-    GAME = Game.dtype()
-    DEAL_OPTIONS = ("deck",)
+    deal_options = ("deck",)
     ROWS_A_THREAD = 8192
 
     def __init__(
@@ -143,43 +141,48 @@ class FifteenBatch(Batch):
         action_mode: str = "group",
         board_size: int = 16,
         suits: int = 4,
-        on_illegal: str = "ignore",
-        num_threads: int = 1,
+        **options: Unpack[BatchOptions],
     ) -> None:
         self.mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
         self.slots, self.suits = checked_variant(board_size, suits)
         self.width = observation_size(self.mode, self.slots)
         self.mask_shape = mask_shape(self.mode, self.slots)
         self.mask_size = math.prod(self.mask_shape)
-        super().__init__(num_envs, 4 * self.width + self.mask_size + 48, on_illegal, num_threads)
-        self._games["pack"], self._games["slots"] = 13 * self.suits, self.slots
+        self._blank = FifteenState.blank(pack=13 * self.suits, slots=self.slots)
+        super().__init__(num_envs, self._blank, 4 * self.width + self.mask_size + 48, **options)
         self.observation_space = gym.spaces.Box(0, 1, (self.width,), np.float32)
         subsets = self.mode == rules.SUBSET
         self.action_space = SubsetSpace(self.slots) if subsets else gym.spaces.Discrete(self.mask_size)
 
-    def _abandon(self, games: Array, rows: Array) -> None:
-        games["status"][rows] = rules.TRUNCATED
+    def _abandon(self, rows: Array) -> None:
+        self._games["status"][rows] = rules.TRUNCATED
 
     def _step(self, actions: Any, autoreset: bool) -> Frame:
-        n = self.num_envs
-        actions, kind = self._read_actions(actions, (n,))
+        kind = self.mode
+        if kind == rules.SUBSET or not self.place.holds_indices(actions, self.num_envs, self.mask_size):
+            actions, kind = self._read_actions(self.place.fetch(actions), (self.num_envs,))
+            actions = self.place.send(actions)
         if self.strict:
             self._require_legal(actions, kind)
-        return self._run_step(actions, True, autoreset, kind)
+        return self._run_step(actions, kind, plays=True, deals=autoreset)
 
-    def kernel_actions(self, actions: Any) -> Array:
-        actions, kind = self._read_actions(actions, (self.num_envs,))
-        if kind != self.mode:
-            raise InputError("on a GPU, group mode takes groups alone, not masks over the slots")
-        return actions
+    def step_and_deal(self, actions: Any) -> tuple[Frame, Frame]:
+        """For a trainer on a GPU: the step, then the view once finished games have been dealt again.
 
-    def _run_step(self, actions: Any, plays: bool, deals: bool, kind: int | None = None) -> Frame:
-        n, games, place = self.num_envs, self._games, self._place
+        An action out of range is clamped, since to raise an error would mean waiting for the GPU.
+        """
+        actions = actions.clip(0, self.mask_size - 1)
+        played = self._run_step(actions, self.mode, plays=True, deals=False)
+        return played, self._run_step(actions, self.mode, plays=False, deals=True)
+
+    def _run_step(self, actions: Any, kind: int, plays: bool, deals: bool) -> Frame:
+        """`plays` says whether live games play their actions, and `deals` whether finished ones deal their next."""
+        n, games, place = self.num_envs, self._games, self.place
         observations, masks = place.empty((n, self.width), np.float32), place.empty((n, self.mask_size), np.int8)
         boards, scores = place.empty((n, self.slots), np.int8), place.empty((n,), np.int64)
         reward, (terminated, truncated, illegal) = place.empty((n,), np.float64), place.empty((3, n), np.bool_)
         arrays = (games, actions, observations, masks, boards, scores, reward, terminated, truncated, illegal)
-        place.run(_step_rows, arrays, self.mode if kind is None else kind, self.mode, plays, deals)
+        place.run(_step_rows, arrays, kind, self.mode, plays, deals)
         info = {"action_mask": masks.reshape(n, *self.mask_shape), "board": boards, "score": scores, "illegal": illegal}
         return Frame(observations, reward, terminated, truncated, info)
 
@@ -214,22 +217,18 @@ class FifteenBatch(Batch):
         boards, decks = (whole_numbers("a position", counts, 17, (self.num_envs, 10)) for counts in (boards, decks))
         if boards.sum(axis=1).max() > self.slots or decks.sum(axis=1).max() > 13 * self.suits:
             raise InputError(f"a position does not fit board_size {self.slots} with {self.suits} suits")
-        games = np.zeros_like(self._games)
-        games["pack"], games["slots"] = 13 * self.suits, self.slots
+        games = self._blank.take(np.zeros(self.num_envs, np.int64))
         state.arrange(games, boards, decks)
         with self._lock:
-            self._games, self._started = games, True
+            self._restore(games)
 
-    def _observe(self, games: Array) -> tuple[Array, Info]:
-        n = len(games)
-        observations, masks = (
-            self._place.empty((n, self.width), np.float32),
-            self._place.empty((n, self.mask_size), np.int8),
-        )
-        boards, scores = np.empty((n, self.slots), np.int8), np.empty(n, np.int64)
-        self._place.run(_show_rows, (games, observations, masks, boards, scores), self.mode)
-        masks = masks.reshape(n, *self.mask_shape)
-        return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": np.zeros(n, bool)}
+    def _observe(self, games: Array, rows: Array | slice) -> tuple[Array, Info]:
+        n, place = len(games), self.place
+        observations, masks = place.empty((n, self.width), np.float32), place.empty((n, self.mask_size), np.int8)
+        boards, scores = place.empty((n, self.slots), np.int8), place.empty((n,), np.int64)
+        place.run(_show_rows, (games, observations, masks, boards, scores), self.mode)
+        masks, illegal = masks.reshape(n, *self.mask_shape), place.full((n,), False, np.bool_)
+        return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": illegal}
 
     def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
         """Well-formed actions as one int each, and the way to read those ints."""
@@ -261,15 +260,15 @@ class FifteenBatch(Batch):
         if self.mode != rules.SUBSET:
             return super().action_masks(info)
         # MaskablePPO wants an (off, on) pair for each card. A card may be on if some group uses its value.
-        board, table = info["board"], info["action_mask"]
+        board, table = self.place.fetch(info["board"]), self.place.fetch(info["action_mask"])
         used = table.any(axis=2).astype(np.float32) @ np.pad(GROUPS, ((0, 0), (1, 0))).astype(np.float32)
         on = np.take_along_axis(used, board.astype(np.int64), axis=1) > 0
-        return np.stack([np.ones_like(on), on], axis=2).reshape(len(on), -1)
+        return self.place.send(np.stack([np.ones_like(on), on], axis=2).reshape(len(on), -1))
 
     def _scene(self, row: int) -> Any:
         from tally_env.fifteen.render import scene
 
-        return scene(Game.at(self._games, row))
+        return scene(FifteenState.at(self.games, row))
 
     def _deal(self, games: Array, options: Info) -> None:
         if options.get("deck") is None:

@@ -27,7 +27,7 @@ class FifteenEnv(SingleEnv[FifteenBatch]):
     def legal_subsets(self) -> Array:
         """Every 0/1 slot mask that is worth 15, shape (n, slots)."""
         self.batch.require_started()
-        game, slots = rules.Game.at(self.batch.games, 0), self.batch.slots
+        game, slots = rules.FifteenState.at(self.batch.games, 0), self.batch.slots
         subsets, sums = np.zeros((1, slots), np.int8), np.zeros(1, np.int64)
         for slot in np.flatnonzero(game.values) if game.status == rules.LIVE else ():
             fits = sums + game.values[slot] <= TARGET

@@ -17,7 +17,8 @@ BONUS = 300
 def _counts(value: int, worth: int) -> Iterator[tuple[int, ...]]:
     """The ways to make `worth` from the values `value` to 10, four cards of each at most, in ascending order."""
     if value == 11:
-        yield from [()] * (worth == 0)
+        if worth == 0:
+            yield ()
         return
     for count in range(min(4, worth // value) + 1):
         for rest in _counts(value + 1, worth - count * value):

@@ -10,7 +10,7 @@ from tally_env.core.checks import InputError, numbers, one_of
 from tally_env.core.types import Array
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
-from tally_env.fifteen.rules import Game
+from tally_env.fifteen.rules import FifteenState
 
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
@@ -29,7 +29,7 @@ def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
 
 
 @inline_kernel
-def write_observation(game: Game, mode: int, out: Array) -> None:
+def write_observation(game: FifteenState, mode: int, out: Array) -> None:
     for v in range(10):
         out[BOARD + v] = np.float32(game.on_board[v]) * COUNT_SCALE[v]
         out[DECK + v] = np.float32(game.in_deck[v]) * COUNT_SCALE[v]
@@ -39,7 +39,7 @@ def write_observation(game: Game, mode: int, out: Array) -> None:
 
 
 @kernel
-def _write_slots(game: Game, out: Array) -> None:
+def _write_slots(game: FifteenState, out: Array) -> None:
     for i in range(SLOTS, len(out)):
         out[i] = 0
     picks = SLOTS + 10 * game.slots
@@ -54,7 +54,7 @@ def _write_slots(game: Game, out: Array) -> None:
 
 
 @inline_kernel
-def write_mask(game: Game, mode: int, out: Array) -> None:
+def write_mask(game: FifteenState, mode: int, out: Array) -> None:
     """Fill a flattened mask. A finished game's is empty."""
     live = game.status == rules.LIVE
     if mode == rules.GROUP:
@@ -68,7 +68,7 @@ def write_mask(game: Game, mode: int, out: Array) -> None:
 
 
 @kernel
-def _write_slot_masks(game: Game, mode: int, live: bool, out: Array) -> None:
+def _write_slot_masks(game: FifteenState, mode: int, live: bool, out: Array) -> None:
     out[:] = 0
     low, high = legal_groups(game.on_board) if mode == rules.SUBSET else (1, 0)  # tap mode has just row 0
     while live and low | high:

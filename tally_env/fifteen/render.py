@@ -4,7 +4,7 @@ from tally_env.core.drawing import Pile, Row, Scene
 from tally_env.fifteen import rules
 
 
-def scene(game: rules.Game) -> Scene:
+def scene(game: rules.FifteenState) -> Scene:
     cards, picked = game.cards[: game.slots].tolist(), int(game.picked)
     title = f"Score {game.score}   Deck {game.pack - game.drawn}"
     if game.status != rules.LIVE:

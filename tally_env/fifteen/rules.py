@@ -20,7 +20,7 @@ GROUP, SUBSET, TAP = range(3)  # how to read an action
 ILLEGAL = -1  # in place of a move's points
 
 
-class Game(Record):
+class FifteenState(Record):
     score: Int32
     picked: Int32  # the subset tapped so far
     cards: Annotated[Array, np.int8, MAX_SLOTS]  # id in each slot, -1 if empty
@@ -36,7 +36,7 @@ class Game(Record):
 
 
 @inline_kernel
-def draw_into(game: Game, slot: int, drawn: int) -> None:
+def draw_into(game: FifteenState, slot: int, drawn: int) -> None:
     card = game.deck[np.uint8(drawn)]
     index = np.uint8(VALUE[np.uint8(card)] - 1)
     game.cards[slot], game.values[slot] = card, index + 1
@@ -45,13 +45,13 @@ def draw_into(game: Game, slot: int, drawn: int) -> None:
 
 
 @inline_kernel
-def can_move(game: Game) -> bool:
+def can_move(game: FifteenState) -> bool:
     low, high = legal_groups(game.on_board)
     return (low | high) != 0
 
 
 @kernel
-def lay_out(game: Game) -> bool:
+def lay_out(game: FifteenState) -> bool:
     """Start a game from the record's deck, and say whether its board holds a 15."""
     game.score = game.picked = game.stalled = 0
     game.status, suits = LIVE, game.pack // 13
@@ -66,7 +66,7 @@ def lay_out(game: Game) -> bool:
 
 
 @kernel
-def deal(game: Game) -> None:
+def deal(game: FifteenState) -> None:
     """Start the stream's next game. An episode cannot end at its reset, so a board with no 15 is redealt."""
     key = rng.derive(game.stream, game.number)
     game.number += 1
@@ -82,7 +82,7 @@ def deal(game: Game) -> None:
 
 
 @inline_kernel
-def group_subset(game: Game, group: int) -> int:
+def group_subset(game: FifteenState, group: int) -> int:
     """The lowest slots that make up a group; 0 if the board cannot give it."""
     subset, row = 0, np.uint8(group)
     for i in range(SIZES[row]):
@@ -94,7 +94,7 @@ def group_subset(game: Game, group: int) -> int:
 
 
 @kernel
-def worth(game: Game, subset: int) -> int:
+def worth(game: FifteenState, subset: int) -> int:
     """The sum of a subset's values; -1 if it has an empty slot."""
     total = 0
     while subset:
@@ -107,7 +107,7 @@ def worth(game: Game, subset: int) -> int:
 
 
 @kernel
-def is_legal(game: Game, action: int, kind: int) -> bool:
+def is_legal(game: FifteenState, action: int, kind: int) -> bool:
     if kind == GROUP:
         return group_subset(game, action) != 0
     if kind == SUBSET:
@@ -116,16 +116,16 @@ def is_legal(game: Game, action: int, kind: int) -> bool:
 
 
 @inline_kernel
-def clear(game: Game, subset: int) -> int:
+def clear(game: FifteenState, subset: int) -> int:
     """Take a set worth 15 off the board, refill its gaps, and return the points."""
     size, drawn, pack = popcount(subset), np.int64(game.drawn), np.int64(game.pack)
     points = 10 * size * size + BONUS * ((drawn < pack) & (drawn + size >= pack))
-    for place in range(drawn, drawn + size):
+    for depth in range(drawn, drawn + size):
         slot = lowest_bit(subset) & 15
         subset &= subset - 1
         game.on_board[np.uint8(game.values[slot] - 1)] -= 1
-        if place < pack:
-            draw_into(game, slot, place)
+        if depth < pack:
+            draw_into(game, slot, depth)
         else:
             game.cards[slot], game.values[slot] = -1, 0
     game.drawn = int(min(drawn + size, pack))
@@ -137,7 +137,7 @@ def clear(game: Game, subset: int) -> int:
 
 
 @inline_kernel
-def play(game: Game, action: int, kind: int) -> int:
+def play(game: FifteenState, action: int, kind: int) -> int:
     """Play a well-formed action in a live game, and return its points or ILLEGAL."""
     subset, points = 0, ILLEGAL
     if kind == GROUP:
@@ -156,7 +156,7 @@ def play(game: Game, action: int, kind: int) -> int:
 
 
 @kernel
-def picked_counts(game: Game) -> int:
+def picked_counts(game: FifteenState) -> int:
     """The pick as one int, whose hex digit v counts the value v."""
     counts = 0
     for slot in range(MAX_SLOTS):
@@ -165,7 +165,7 @@ def picked_counts(game: Game) -> int:
 
 
 @kernel
-def useful_taps(game: Game) -> int:
+def useful_taps(game: FifteenState) -> int:
     """The unpicked cards that can still complete 15; at a dead end, the picked cards, to put back."""
     counts = picked_counts(game)
     low, high = legal_groups(game.on_board)

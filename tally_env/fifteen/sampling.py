@@ -36,7 +36,7 @@ def sample_states(
     is_possible &= ((slots[..., None] == np.arange(1, 11)).sum(axis=1) == boards).all(axis=1)
     if not is_possible.all():
         raise InputError(f"the position in row {is_possible.argmin()} cannot arise with this board_size and suits")
-    games = np.zeros(len(boards), rules.Game.dtype())
+    games = np.zeros(len(boards), rules.FifteenState.dtype())
     games["stream"], games["number"] = rng.integers(2**63, size=len(games)), 1
     games["pack"], games["slots"], games["drawn"] = 13 * suits, board_size, 13 * suits - decks.sum(axis=1)
     games["on_board"], games["in_deck"], games["values"][:, :board_size] = boards, decks, slots

@@ -12,7 +12,7 @@ from tally_env.fifteen.groups import GROUPS, TARGET
 
 
 @kernel
-def arrange(games: Records[rules.Game], boards: Array, decks: Array) -> None:
+def arrange(games: Records[rules.FifteenState], boards: Array, decks: Array) -> None:
     """Fill blank records with positions. The slots' order looks random, and depends on the position alone."""
     for i in range(len(games)):
         game = games[i]
@@ -33,7 +33,7 @@ def arrange(games: Records[rules.Game], boards: Array, decks: Array) -> None:
 
 
 @kernel
-def choose_cards(games: Records[rules.Game], keys: Array) -> None:
+def choose_cards(games: Records[rules.FifteenState], keys: Array) -> None:
     """Give records that have only values and counts a random card for each slot, and a deck in a random order."""
     pack, wanted = scratch(104), scratch(10)
     for i in range(len(games)):
@@ -75,7 +75,7 @@ def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
     ):
         return found
     ordered, waiting = np.sort(cards), np.arange(pack) >= drawn
-    place = np.take_along_axis(np.argsort(deck), np.maximum(cards, 0), axis=1)
+    depth = np.take_along_axis(np.argsort(deck), np.maximum(cards, 0), axis=1)
     on_board, in_deck = (
         (array[:, :, None] == np.arange(1, 11)).sum(axis=1) for array in (values, rules.VALUE[deck] * waiting)
     )
@@ -85,7 +85,7 @@ def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
     status = np.select([~movable, stalled == rules.PATIENCE], [rules.TERMINATED, rules.TRUNCATED], rules.LIVE)
     return first_fault(
         ("a card is on the board twice", (ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)),
-        ("a card is both on the board and in the deck", (place < drawn) | (cards < 0)),
+        ("a card is both on the board and in the deck", (depth < drawn) | (cards < 0)),
         ("a slot is empty while the deck lasts", (cards[:, :slots] >= 0) | (drawn == pack)),
         ("the values do not match the cards", values == np.where(cards < 0, 0, rules.VALUE[cards])),
         ("the counts do not match the cards", (games["on_board"] == on_board) & (games["in_deck"] == in_deck)),

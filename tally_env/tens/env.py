@@ -3,28 +3,45 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from tally_env.adapters.single import SingleEnv
+from tally_env.adapters.single import SeatEnv
 from tally_env.adapters.vector import BatchVectorEnv
+from tally_env.core.batch import BatchOptions
+from tally_env.core.seats import Opponent, SeatBatch
 from tally_env.core.types import Array, Info
-from tally_env.tens.batch import ragged
-from tally_env.tens.seat import Opponent, SeatBatch, SeatBatchV1, SeatOptions
+from tally_env.tens.batch import TableOptions, ragged
+from tally_env.tens.engine import TensRules
 
 
-class TensOptions(SeatOptions, total=False):
+class TensOptions(TableOptions, total=False):
+    num_players: int
+    rounds: int
     opponents: Opponent | Sequence[Opponent]
 
 
-class TensEnvV1(SingleEnv[SeatBatch]):
-    """One game of Tens from seat 0. It takes `SeatBatch`'s options."""
+class TensSeats(SeatBatch):
+    """Games of Tens seen from seat 0. It takes `opponents`, and `TensBatch`'s options."""
+
+    rules: TensRules
+
+    def __init__(self, num_envs: int, opponents: Opponent | Sequence[Opponent] = "greedy", **options: Any) -> None:
+        batch_options = {key: options.pop(key) for key in BatchOptions.__annotations__ if key in options}
+        options.setdefault("render_view", 0)
+        super().__init__(TensRules(**options), num_envs, opponents, **batch_options)
+
+
+class TensSeatsV1(TensSeats):
+    """Its `info` also has `selections`."""
+
+    def _observe(self, games: Array, rows: Array | slice, seat: int = 0) -> tuple[Array, Info]:
+        observations, info = super()._observe(games, rows, seat)
+        return observations, info | {"selections": self.rules.selections(games, seat)}
+
+
+class TensEnvV1(SeatEnv):
+    """One game of Tens from seat 0. It takes `opponents`, and `TensBatch`'s options."""
 
     def __init__(self, render_mode: str | None = None, **options: Unpack[TensOptions]) -> None:
-        super().__init__(SeatBatchV1(1, **options), render_mode)
-
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        frame = self.batch.step_one(action)
-        if self.render_mode == "human":
-            self.render()
-        return frame.observation[0], frame.reward.item(), frame.terminated.item(), False, self._own(frame.info)
+        super().__init__(TensSeatsV1(1, **options), render_mode)
 
 
 class TensEnv(TensEnvV1):
@@ -36,9 +53,9 @@ class TensEnv(TensEnvV1):
 
 def make_vector_v1(num_envs: int = 1, **options: Any) -> BatchVectorEnv:
     """What `gym.make_vec("Tens-v1")` calls."""
-    return BatchVectorEnv.of("Tens-v1", SeatBatchV1, num_envs, **options)
+    return BatchVectorEnv.of("Tens-v1", TensSeatsV1, num_envs, **options)
 
 
 def make_vector(num_envs: int = 1, **options: Any) -> BatchVectorEnv:
     """The same for `Tens-v0`, whose batches have no `selections`."""
-    return BatchVectorEnv.of("Tens-v0", SeatBatch, num_envs, **options)
+    return BatchVectorEnv.of("Tens-v0", TensSeats, num_envs, **options)

@@ -10,7 +10,7 @@ from tally_env.core.types import Array
 from tally_env.tens import observation as default
 from tally_env.tens import rules
 from tally_env.tens.observation import View
-from tally_env.tens.rules import HISTORY, MAX_SEATS, Game
+from tally_env.tens.rules import HISTORY, MAX_SEATS, TensState
 from tally_env.tens.scoring import HAND
 
 OBSERVATIONS = ("default", "history")
@@ -28,12 +28,12 @@ HIGH = np.concatenate([default.HIGH, _LARGEST_LAID, np.tile(_LARGEST_MOVE, HISTO
 
 
 @kernel
-def write_history(game: Game, seat: int, out: Array) -> None:
+def write_history(game: TensState, seat: int, out: Array) -> None:
     """Fill in what follows the default observation, which is all zeros so far."""
-    for place in range(game.players):
-        other = (seat + place) % game.players
+    for distance in range(game.players):
+        other = (seat + distance) % game.players
         for i in range(HAND - game.sizes[other]):
-            out[LAID_BY + HAND * place + i] = (game.table[other, i] + 1) / CARD_UNIT
+            out[LAID_BY + HAND * distance + i] = (game.table[other, i] + 1) / CARD_UNIT
     for age in range(min(game.round_moves, HISTORY)):
         move, at = game.history[(game.round_moves - 1 - age) % HISTORY], MOVES + MOVE_ENTRIES * age
         out[at + rules.SEAT] = (move[rules.SEAT] - seat + game.players) % game.players / MOVE_UNITS[rules.SEAT]

@@ -10,7 +10,7 @@ from tally_env.core.cards import RANK, SUIT
 from tally_env.core.checks import InputError, numbers
 from tally_env.core.types import Array
 from tally_env.tens import rules
-from tally_env.tens.rules import MAX_SEATS, Game
+from tally_env.tens.rules import MAX_SEATS, TensState
 from tally_env.tens.scoring import HAND, subset_totals
 
 
@@ -67,7 +67,7 @@ HIGH = np.array([part.largest for part in _BY_ENTRY], np.float32) * SCALES
 
 
 @inline_kernel
-def write_observation(game: Game, seat: int, out: Array) -> None:
+def write_observation(game: TensState, seat: int, out: Array) -> None:
     players = game.players
     out[:] = 0
     for slot in range(game.sizes[seat]):
@@ -80,14 +80,14 @@ def write_observation(game: Game, seat: int, out: Array) -> None:
         out[RECYCLED + card] = game.recycled[seat, card] * SCALES[RECYCLED]
     for i in range(game.pile_size):
         out[DISCARDS + game.pile[i]] += (game.pile_owners[i] == seat) * SCALES[DISCARDS]
-    for place in range(players):
-        other = seat + place - players * (seat + place >= players)
-        out[SIZES + place] = game.sizes[other] * SCALES[SIZES]
-        out[POINTS + place] = game.points[other] * SCALES[POINTS]
-        out[TOTALS + place] = game.totals[other] * SCALES[TOTALS]
-        out[EXCHANGED + place] = game.exchanged[other]
-        out[EXCHANGES + place] = game.exchanges[other] * SCALES[EXCHANGES]
-        out[STREAKS + place] = game.streak[other] * SCALES[STREAKS]
+    for distance in range(players):
+        other = seat + distance - players * (seat + distance >= players)
+        out[SIZES + distance] = game.sizes[other] * SCALES[SIZES]
+        out[POINTS + distance] = game.points[other] * SCALES[POINTS]
+        out[TOTALS + distance] = game.totals[other] * SCALES[TOTALS]
+        out[EXCHANGED + distance] = game.exchanged[other]
+        out[EXCHANGES + distance] = game.exchanges[other] * SCALES[EXCHANGES]
+        out[STREAKS + distance] = game.streak[other] * SCALES[STREAKS]
     out[PLAYERS] = players * SCALES[PLAYERS]
     out[MOVER] = (game.mover - seat + players * (game.mover < seat)) * SCALES[MOVER]
     out[OPENER] = (game.opener - seat + players * (game.opener < seat)) * SCALES[OPENER]
@@ -99,7 +99,7 @@ def write_observation(game: Game, seat: int, out: Array) -> None:
 
 
 @inline_kernel
-def write_mask(game: Game, seat: int, out: Array) -> None:
+def write_mask(game: TensState, seat: int, out: Array) -> None:
     """The seat's legal actions: none unless it is the mover."""
     out[:] = 0
     size, hand = game.sizes[seat], game.hands[seat]
@@ -204,7 +204,7 @@ def decode(observation: Any) -> View:
     return View(hand=13 * suits + parts.pop("ranks") - 1, **parts)
 
 
-def whole_table(game: Game, observations: list[Array]) -> Array:
+def whole_table(game: TensState, observations: list[Array]) -> Array:
     """What a central critic sees: every seat's observation, then the stock from its top, as (id + 1) / 64."""
     stock = np.zeros(rules.MAX_STOCK, np.float32)
     stock[: game.stock_size] = (game.stock[: game.stock_size][::-1] + 1) / 64

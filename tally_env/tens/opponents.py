@@ -7,15 +7,17 @@ from tally_env.core.cards import RANK
 from tally_env.core.types import Array
 from tally_env.tens import rules
 from tally_env.tens.observation import DISCARDS, LAID, PLAYERS, UNITS
-from tally_env.tens.rules import Game
-from tally_env.tens.scoring import PENALTY, lay_scores, subset_totals, total
+from tally_env.tens.rules import TensState
+from tally_env.tens.scoring import PENALTY, suit_slots, total
 
 BUILT_IN = ("random", "greedy")
 RANDOM, GREEDY = range(2)  # any larger number stands for a player outside the kernels
+LAYS = rules.EXCHANGE
+IMPOSSIBLE = -(10**9)  # in place of a merit
 
 
 @kernel
-def unseen_in_game(game: Game, unseen: Array) -> None:
+def unseen_in_game(game: TensState, unseen: Array) -> None:
     """The copies of each card that the mover could still draw, for all it knows."""
     seat, copies = game.mover, rules.packs(game.players)
     for card in range(52):
@@ -45,18 +47,51 @@ def count_outs(unseen: Array, outs: Array) -> None:
 
 
 @kernel
-def greedy_lay(hand: Array, size: int, stack_bonuses: bool) -> int:
-    """Go out if possible; else lay what gains most, counting the penalties it avoids."""
+def _merit(hand: Array, lay: int, times: int) -> int:
+    """Of laying some cards for `times` their worth. Merits add up, and of equal gains the first lay has most."""
+    return LAYS * (times * total(hand, lay, RANK) + total(hand, lay, PENALTY)) - lay
+
+
+@kernel
+def _offer_plain_cards(hand: Array, slots: int, merits: Array) -> None:
+    """`merits[r]` is the best of the lays so far whose worth is r modulo ten. Let each also take any of these cards."""
+    before = scratch(20)  # twice over, so that going back around needs no division
+    while slots:
+        card, slots = slots & -slots, slots & (slots - 1)
+        merit, back = _merit(hand, card, 1), 10 - total(hand, card, RANK) % 10
+        for r in range(10):
+            before[r] = before[10 + r] = merits[r]
+        for r in range(10):
+            merits[r] = max(merits[r], before[r + back] + merit)
+
+
+@kernel
+def greedy_lay(hand: Array, size: int) -> int:
+    """Go out if possible; else lay what gains most, counting the penalties it avoids.
+
+    To score all 1,024 subsets would give the same. This knapsack takes one suit at a time, with each subset of it that
+    could be doubled, and needs a few hundred bytes: a GPU reserves its kernels' memory for every one of its threads.
+    """
     everything = (1 << size) - 1
     if total(hand, everything, RANK) % 10 == 0:
         return everything
-    worths, scores, penalties = scratch(1024), scratch(1024), scratch(1024)
-    lay_scores(hand, size, stack_bonuses, worths, scores)
-    subset_totals(hand, size, PENALTY, penalties)
-    best = 0
-    for lay in range(everything):  # the gain in the high bits, and in the low ones a tie-break for the first lay
-        best = max(best, (worths[lay] % 10 == 0) * ((scores[lay] + penalties[lay]) * 1024 + 1023 - lay))
-    return 1023 - best % 1024
+    best, earlier_suits, trial = scratch(10), scratch(10), scratch(10)
+    best[:] = IMPOSSIBLE
+    best[0] = 0
+    for suit in range(4):
+        slots = doubled = suit_slots(hand, size, suit)
+        for r in range(10):
+            earlier_suits[r] = best[r]
+        _offer_plain_cards(hand, slots, best)
+        while doubled:
+            if doubled & (doubled - 1) and total(hand, doubled, RANK) % 10 == 0:
+                for r in range(10):
+                    trial[r] = earlier_suits[r] + _merit(hand, doubled, 2)
+                _offer_plain_cards(hand, slots ^ doubled, trial)
+                for r in range(10):
+                    best[r] = max(best[r], trial[r])
+            doubled = (doubled - 1) & slots
+    return -best[0] % LAYS
 
 
 @kernel
@@ -76,17 +111,17 @@ def greedy_exchange(hand: Array, size: int, unseen: Array) -> int:
 
 
 @kernel
-def greedy_action(game: Game) -> int:
+def greedy_action(game: TensState) -> int:
     hand, size = game.hands[game.mover], game.sizes[game.mover]
     if game.phase == rules.LAYING:
-        return greedy_lay(hand, size, game.stack_bonuses)
+        return greedy_lay(hand, size)
     unseen = scratch(52)
     unseen_in_game(game, unseen)
     return greedy_exchange(hand, size, unseen)
 
 
 @kernel
-def random_action(game: Game) -> int:
+def random_action(game: TensState) -> int:
     """Uniform over the legal actions, by rejection."""
     size, key = game.sizes[game.mover], rng.derive(game.key, -2 - game.moves)
     if game.phase == rules.EXCHANGING:

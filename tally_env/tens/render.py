@@ -2,11 +2,11 @@
 
 from tally_env.core.drawing import BACK, Pile, Row, Scene
 from tally_env.tens import rules
-from tally_env.tens.rules import Game, table_selections
+from tally_env.tens.rules import TensState, table_selections
 from tally_env.tens.scoring import HAND
 
 
-def scene(game: Game, view: int | str) -> Scene:
+def scene(game: TensState, view: int | str) -> Scene:
     """`view` says whose hand lies face up: a seat's number, `mover` or `all`."""
     over, rows = game.phase == rules.OVER, []
     for seat in range(game.players):

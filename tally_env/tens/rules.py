@@ -24,7 +24,7 @@ PASSED, LAID, KEPT, EXCHANGED = range(1, 5)  # the kinds of move
 SEAT, KIND, COUNT, GAVE, DREW = range(5)  # the entries of a move: COUNT cards were laid, and the last two are ids or -1
 
 
-class Game(Record):
+class TensState(Record):
     key: Int64  # of this game's random numbers
     moves: Int32  # decisions so far
     totals: Annotated[Array, np.int32, MAX_SEATS]  # of finished rounds
@@ -64,7 +64,7 @@ def packs(players: int) -> int:
 
 
 @kernel
-def insert(game: Game, seat: int, size: int, card: int) -> None:
+def insert(game: TensState, seat: int, size: int, card: int) -> None:
     """Add a card to the first `size` of a hand, keeping them in order."""
     hand = game.hands[seat]
     while size and hand[size - 1] > card:
@@ -74,7 +74,7 @@ def insert(game: Game, seat: int, size: int, card: int) -> None:
 
 
 @kernel
-def start_round(game: Game, deck: Array) -> None:
+def start_round(game: TensState, deck: Array) -> None:
     """Deal a deck: ten cards to each seat in order, and the rest as the stock."""
     game.turn = game.reshuffles = game.pile_size = game.round_moves = 0
     game.mover, game.phase = game.opener, LAYING
@@ -85,10 +85,10 @@ def start_round(game: Game, deck: Array) -> None:
         game.recycled[seat][:] = 0
         dealt = deck[HAND * seat : HAND * seat + HAND]
         for i in range(HAND):  # counting the smaller cards sorts without a branch to mispredict
-            place = 0
+            slot = 0
             for j in range(HAND):
-                place += 16 * dealt[j] + j < 16 * dealt[i] + i
-            game.hands[seat, place] = dealt[i]
+                slot += 16 * dealt[j] + j < 16 * dealt[i] + i
+            game.hands[seat, slot] = dealt[i]
     size = 52 * packs(game.players)
     game.stock_size = size - HAND * game.players
     for i in range(game.stock_size):
@@ -96,7 +96,7 @@ def start_round(game: Game, deck: Array) -> None:
 
 
 @kernel
-def deal_round(game: Game) -> None:
+def deal_round(game: TensState) -> None:
     deck, size = scratch(104), 52 * packs(game.players)
     for i in range(52):
         deck[i] = deck[52 + i] = i
@@ -105,7 +105,7 @@ def deal_round(game: Game) -> None:
 
 
 @kernel
-def deal(game: Game) -> None:
+def deal(game: TensState) -> None:
     """Start the stream's next game, with a cut for who opens."""
     game.key = rng.derive(game.stream, game.number)
     game.number += 1
@@ -119,7 +119,7 @@ def deal(game: Game) -> None:
 
 
 @kernel
-def end_round(game: Game) -> None:
+def end_round(game: TensState) -> None:
     for seat in range(game.players):
         game.totals[seat] += game.points[seat] - total(game.hands[seat], (1 << game.sizes[seat]) - 1, PENALTY)
     if game.round + 1 == game.rounds:
@@ -131,7 +131,7 @@ def end_round(game: Game) -> None:
 
 
 @kernel
-def is_stuck(game: Game) -> bool:
+def is_stuck(game: TensState) -> bool:
     """Whether every 10 is laid and everyone holds one card, so that nobody can go out."""
     held = 0
     for seat in range(game.players):
@@ -141,7 +141,7 @@ def is_stuck(game: Game) -> bool:
 
 
 @kernel
-def lay_down(game: Game, lay: int) -> None:
+def lay_down(game: TensState, lay: int) -> None:
     seat = game.mover
     hand, size = game.hands[seat], game.sizes[seat]
     game.points[seat] += lay_score(hand, size, lay, game.stack_bonuses)
@@ -161,7 +161,7 @@ def lay_down(game: Game, lay: int) -> None:
 
 
 @kernel
-def reshuffle(game: Game) -> None:
+def reshuffle(game: TensState) -> None:
     """Make a new stock of the discards."""
     for i in range(game.pile_size):
         seat, card = game.pile_owners[i], game.pile[i]
@@ -173,7 +173,7 @@ def reshuffle(game: Game) -> None:
 
 
 @kernel
-def exchange(game: Game, slot: int) -> int:
+def exchange(game: TensState, slot: int) -> int:
     """Returns the card drawn."""
     seat = game.mover
     hand, size = game.hands[seat], game.sizes[seat]
@@ -193,7 +193,7 @@ def exchange(game: Game, slot: int) -> int:
 
 
 @kernel
-def is_legal(game: Game, action: int) -> bool:
+def is_legal(game: TensState, action: int) -> bool:
     size = game.sizes[game.mover]
     if game.phase == LAYING:
         return action < (1 << size) and total(game.hands[game.mover], action, RANK) % 10 == 0
@@ -201,14 +201,14 @@ def is_legal(game: Game, action: int) -> bool:
 
 
 @kernel
-def note_move(game: Game, kind: int, count: int, gave: int, drew: int) -> None:
+def note_move(game: TensState, kind: int, count: int, gave: int, drew: int) -> None:
     move = game.history[game.round_moves % HISTORY]
     move[SEAT], move[KIND], move[COUNT], move[GAVE], move[DREW] = game.mover, kind, count, gave, drew
     game.round_moves += 1
 
 
 @kernel
-def play(game: Game, action: int) -> bool:
+def play(game: TensState, action: int) -> bool:
     """Play a well-formed action in a live game, and say whether it was legal. If not, it is a pass or a keep."""
     legal, seat = is_legal(game, action), game.mover
     game.moves += 1
@@ -245,7 +245,7 @@ def standing(totals: Array, players: int, seat: int, reward: int) -> float:
 
 
 @kernel
-def earned(game: Game, seat: int, reward: int) -> float:
+def earned(game: TensState, seat: int, reward: int) -> float:
     """The sum of a seat's rewards so far."""
     if reward != WIN or game.phase != OVER:
         return standing(game.totals, game.players, seat, reward)
@@ -257,7 +257,7 @@ def earned(game: Game, seat: int, reward: int) -> float:
     return 1 / winners
 
 
-def table_selections(game: Game, seat: int) -> list[Selection]:
+def table_selections(game: TensState, seat: int) -> list[Selection]:
     """Everything that a seat has laid in this round."""
     count = HAND - game.sizes[seat]
     edges = [i for i in range(count) if game.lay_starts[seat] >> i & 1]

@@ -12,12 +12,12 @@ from tally_env.core.checks import InputError, generator, numbers
 from tally_env.core.types import Array, Records
 from tally_env.tens import observation, rules
 from tally_env.tens.history import HistoryView, decode
-from tally_env.tens.rules import HISTORY, MAX_SEATS, Game
+from tally_env.tens.rules import HISTORY, MAX_SEATS, TensState
 from tally_env.tens.scoring import HAND
-from tally_env.tens.state import State, fault
+from tally_env.tens.state import fault
 
 NOT_A_MOVERS = "these are not observations of Tens as the seat to move sees a live game"
-SHOWN_AS_STORED = set(observation.View._fields) & set(State.dtype().fields or ()) - {"recycled", "turn"}
+SHOWN_AS_STORED = set(observation.View._fields) & set(TensState.dtype().fields or ()) - {"recycled", "turn"}
 ATTEMPTS = 100_000  # at sharing out the laid cards; a few dozen nearly always do
 
 
@@ -34,7 +34,7 @@ def sample_states(observations: Any, rng: np.random.Generator | int | None = Non
     observations, rng = np.atleast_2d(numbers("observations", observations, np.float32)), generator(rng)
     view = decode(observations)
     games, unseen = known_part(observations[..., : observation.SIZE])
-    games["stream"], games["number"], games["sampled"] = rng.integers(2**63, size=len(games)), 1, True
+    games["stream"], games["number"] = rng.integers(2**63, size=len(games)), 1
     if isinstance(view, HistoryView):
         _copy_history(games, view)
     _hide_rows(games, unseen, rng.integers(2**63, size=len(games)), not isinstance(view, HistoryView))
@@ -45,7 +45,7 @@ def sample_states(observations: Any, rng: np.random.Generator | int | None = Non
 
 def known_part(observations: Array) -> tuple[Array, Array]:
     """Games with the observer in seat 0 and all that it sees filled in, and the unseen copies of each card."""
-    view, games = observation.decode(observation.checked(observations)), np.zeros(len(observations), State.dtype())
+    view, games = observation.decode(observation.checked(observations)), np.zeros(len(observations), TensState.dtype())
     held = (view.hand[:, :, None] == np.arange(52)).sum(axis=1)
     packs, discarded = np.where(view.players <= 4, 1, 2), view.discards.sum(axis=1)
     unseen = packs[:, None] - view.laid - view.discards - held
@@ -79,17 +79,17 @@ def _copy_history(games: Array, view: HistoryView) -> None:
 
 
 @kernel
-def _pile_own_discards(games: Records[Game], discards: Array) -> None:
+def _pile_own_discards(games: Records[TensState], discards: Array) -> None:
     for i in range(len(games)):
-        place = games[i].pile_size
+        index = games[i].pile_size
         for card in range(52):
             for _ in range(discards[i, card]):
-                place -= 1
-                games[i].pile[place] = card
+                index -= 1
+                games[i].pile[index] = card
 
 
 @kernel
-def _hide_rows(games: Records[Game], unseen: Array, row_keys: Array, share_out_laid: bool) -> None:
+def _hide_rows(games: Records[TensState], unseen: Array, row_keys: Array, share_out_laid: bool) -> None:
     for i in range(len(games)):
         hide(games[i], unseen[i], row_keys[i])
         if share_out_laid:
@@ -99,7 +99,7 @@ def _hide_rows(games: Records[Game], unseen: Array, row_keys: Array, share_out_l
 
 
 @kernel
-def hide(game: Game, unseen: Array, key: int) -> None:
+def hide(game: TensState, unseen: Array, key: int) -> None:
     """Deal the unseen cards at random to the stock, the others' discards and their hands, in that order."""
     cards, count = scratch(104), 0
     for card in range(52):
@@ -125,28 +125,28 @@ def hide(game: Game, unseen: Array, key: int) -> None:
 
 
 @kernel
-def _return_recycled(game: Game, unseen: Array, cards: Array, count: int, key: int) -> None:
+def _return_recycled(game: TensState, unseen: Array, cards: Array, count: int, key: int) -> None:
     """Move the observer's recycled discards to where they can be: in the stock, or among the others' draws from it."""
-    places, drawn_places = scratch(104), scratch(104)  # indices into `cards`
+    indices, drawn_indices = scratch(104), scratch(104)  # indices into `cards`
     could_be_drawn, end = 0, count
     for seat in range(1, game.players):
         for i in range(min(game.sizes[seat], game.exchanges[seat])):
-            drawn_places[could_be_drawn] = end - 1 - i
+            drawn_indices[could_be_drawn] = end - 1 - i
             could_be_drawn += 1
         end -= game.sizes[seat]
     their_discards = end - game.stock_size
-    for place in range(game.stock_size + (game.reshuffles == 1), end):  # the first of those came before any draw
-        drawn_places[could_be_drawn] = place
+    for index in range(game.stock_size + (game.reshuffles == 1), end):  # the first of those came before any draw
+        drawn_indices[could_be_drawn] = index
         could_be_drawn += 1
     draws = their_discards + (game.reshuffles - 1) * (game.stock_size + game.pile_size)  # at most
     anyone_drew = draws > 0
     for card in range(52):
         draws -= max(game.recycled[0, card] - unseen[card], 0)  # that card has been drawn and laid
-    keys.shuffle(drawn_places, could_be_drawn, keys.derive(key, 0))
+    keys.shuffle(drawn_indices, could_be_drawn, keys.derive(key, 0))
     room = game.stock_size + min(max(draws, 0), could_be_drawn)
     for i in range(room):
-        places[i] = i if i < game.stock_size else drawn_places[i - game.stock_size]
-    keys.shuffle(places, room, keys.derive(key, 1))
+        indices[i] = i if i < game.stock_size else drawn_indices[i - game.stock_size]
+    keys.shuffle(indices, room, keys.derive(key, 1))
     settled = scratch(104)
     settled[:] = 0
     for card in range(52):
@@ -157,14 +157,14 @@ def _return_recycled(game: Game, unseen: Array, cards: Array, count: int, key: i
                 if cards[source] == card and not settled[source]:
                     if skipped == 0:
                         room -= 1
-                        cards[source], cards[places[room]] = cards[places[room]], card
-                        settled[places[room]] = 1
+                        cards[source], cards[indices[room]] = cards[indices[room]], card
+                        settled[indices[room]] = 1
                         break
                     skipped -= 1
 
 
 @kernel
-def _share_out_laid(game: Game, key: int) -> bool:
+def _share_out_laid(game: TensState, key: int) -> bool:
     """Try to give each seat as many of the laid cards as it has laid, worth a multiple of ten.
 
     The default observation does not say who laid what, and that has no effect on play.

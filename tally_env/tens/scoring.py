@@ -122,8 +122,8 @@ def write_selections(cards: Array, stack_bonuses: bool, out: Array) -> None:
     split_lay(cards, size, stack_bonuses, parts)
     out[:] = -1
     for part in parts:
-        for place in range(popcount(part)):
-            out[row, place] = cards[nth_bit(part, place)]
+        for column in range(popcount(part)):
+            out[row, column] = cards[nth_bit(part, column)]
         row += part != 0
 
 

@@ -1,28 +1,15 @@
-"""The state that `get_state` hands out, and which states are possible."""
-
-from typing import Annotated
+"""Which records are possible states of Tens."""
 
 import numpy as np
 
 from tally_env.core.batch import first_fault
 from tally_env.core.cards import RANK
-from tally_env.core.types import Array, Bool
+from tally_env.core.types import Array
 from tally_env.tens import rules
 from tally_env.tens.scoring import HAND
 
 LEAST_MOVE = np.array([0, 0, 0, -1, -1])  # by the entries of a move
 LARGEST_MOVE = np.array([rules.MAX_SEATS - 1, rules.EXCHANGED, HAND, 51, 51])
-
-
-class State(rules.Game):
-    """A game, and the account that `SeatBatch` keeps with seat 0. The rules know nothing of the account.
-
-    Every engine of Tens has this one dtype, so a state from any of them can be set in any other.
-    """
-
-    paid: Annotated[float, np.float64]  # the sum of the rewards that seat 0 has had
-    owed: Bool  # the others ended the game before seat 0's first move, and it has yet to be told
-    sampled: Bool  # it comes from `sample_states`, which cannot know the kind of reward: `paid` is yet to be set
 
 
 def fault(games: Array, blank: Array) -> str | None:
@@ -37,7 +24,7 @@ def fault(games: Array, blank: Array) -> str | None:
     held = np.arange(HAND) < games["sizes"][..., None]
     on_table = (np.arange(HAND) < HAND - games["sizes"][..., None]) & seated[..., None]
     in_stock, in_pile = (np.arange(rules.MAX_STOCK) < games[size][:, None] for size in ("stock_size", "pile_size"))
-    places = {"hands": held, "table": on_table, "stock": in_stock, "pile": in_pile}
+    filled = {"hands": held, "table": on_table, "stock": in_stock, "pile": in_pile}
 
     def within(name: str, low: int | Array, high: int | Array) -> tuple[str, Array]:
         return f"{name} is out of range", (games[name] >= low) & (games[name] <= high)
@@ -59,14 +46,12 @@ def fault(games: Array, blank: Array) -> str | None:
         within("round_moves", 0, 2 * rules.MAX_TURNS * rules.MAX_SEATS),
         within("history", LEAST_MOVE, LARGEST_MOVE),
         *(within(name, 0, rules.MAX_TURNS) for name in ("exchanges", "streak", "reshuffles")),
-        *(within(name, np.where(place, 0, -1), 51) for name, place in places.items()),
+        *(within(name, np.where(is_filled, 0, -1), 51) for name, is_filled in filled.items()),
         ("a discard has no owner", ~in_pile | (games["pile_owners"] >= 0) & (games["pile_owners"] < players[:, None])),
-        ("`owed` is set in an unfinished game", ~(games["owed"] & live)),
-        ("`paid` is not a finite number", np.isfinite(games["paid"])),
     ):
         return found
     hands, latest = games["hands"], games["last_lay"]
-    counts = {name: _counts(games[name], place) for name, place in places.items()}
+    counts = {name: _counts(games[name], is_filled) for name, is_filled in filled.items()}
     return first_fault(
         ("the cards are not the pack", sum(counts.values()) == copies),
         ("the laid cards do not match the table", games["laid"] == counts["table"]),

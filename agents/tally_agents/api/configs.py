@@ -1,45 +1,75 @@
-"""Training configs, checked against their games."""
+"""Training configs, checked against their games and algorithms."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pydantic import create_model
+
+from tally_agents.algorithms.dqn import DQN
+from tally_agents.algorithms.networked import OwnAlgorithm
+from tally_agents.algorithms.ppo import PPO
 from tally_agents.api.games import find_game
-from tally_agents.core.config import Config, DQNSettings
+from tally_agents.core.config import Config
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE
+from tally_agents.core.learner import Algorithm
 from tally_agents.core.schema import validated
 from tally_agents.errors import TallyError, suggest
 from tally_agents.storage.settings import nested, read_settings, with_changes
+from tally_env.core.checks import InputError
 
-# The table of algorithms. Each has a section of the config under its name, and imports torch.
-ALGORITHMS = {"ppo": "tally_agents.algorithms.ppo:PPO", "dqn": "tally_agents.algorithms.dqn:DQN"}
+# The table of algorithms, to which a new one adds a line.
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "ppo": PPO,
+    "dqn": DQN,
+}
 
 
 def game_of(config: Config) -> Game:
     return validated(find_game(config.game), config.env, "env")
 
 
-def checked_config(config: Config, source: object) -> Config:
+def algorithm_of(config: Config) -> Algorithm:
+    if config.algorithm not in ALGORITHMS and not REFERENCE.fullmatch(config.algorithm):
+        choices = suggest(config.algorithm, [*ALGORITHMS, "module:Class"])
+        raise TallyError(f"algorithm: {config.algorithm!r} is not a choice; {choices}")
+    return ALGORITHMS.get(config.algorithm, OwnAlgorithm)(config, game_of(config))
+
+
+@cache
+def _with_sections(*algorithms: tuple[str, type[Algorithm]]) -> type[Config]:
+    sections: Any = {name: (algorithm.section, algorithm.section()) for name, algorithm in algorithms}
+    return create_model("Config", __base__=Config, **sections)
+
+
+def checked_config(settings: Any, source: object) -> Config:
+    """Nested settings as a config that can work, with its game's defaults filled in."""
+    config = validated(_with_sections(*ALGORITHMS.items()), settings, source)
     try:
-        return _with_algorithm_checked(game_of(config).checked_config(config))
-    except TallyError as error:
+        algorithm = algorithm_of(config)
+        _require_no_idle_section(config)
+        algorithm.check()
+        return _fitted(config, algorithm.game)
+    except (TallyError, InputError) as error:
         raise TallyError(f"{source}: {error}") from None
 
 
-def _with_algorithm_checked(config: Config) -> Config:
-    """Refuse the settings of an algorithm that is not in use."""
-    if REFERENCE.fullmatch(config.algorithm):
-        return config
-    if config.algorithm not in ALGORITHMS:
-        choices = suggest(config.algorithm, [*ALGORITHMS, "module:Class"])
-        raise TallyError(f"algorithm: {config.algorithm!r} is not a choice; {choices}")
-    for section in {*ALGORITHMS, "algorithm_args"} - {config.algorithm}:
-        if getattr(config, section) != Config.model_fields[section].default:
+def _require_no_idle_section(config: Config) -> None:
+    for section in (*ALGORITHMS, "algorithm_args") if config.algorithm in ALGORITHMS else ():
+        if section != config.algorithm and getattr(config, section) != type(config).model_fields[section].default:
             raise TallyError(f"{section} has no effect with algorithm {config.algorithm}: remove it, or set it to null")
-    if config.algorithm == "ppo":
-        return config
-    game_of(config).require_discrete("dqn")
-    return config.model_copy(update={"dqn": config.dqn or DQNSettings()})
+
+
+def _fitted(config: Config, game: Game) -> Config:
+    if config.evaluation.against and game.seats == 1:
+        raise TallyError(f"evaluation.against needs opponents, and {game.title} has one player")
+    self_play = config.self_play
+    if self_play:
+        if not game.training.self_play:
+            raise TallyError(f"self_play needs opponents, and {game.title} has no self-play")
+        self_play = game.training.self_play.checked(self_play)
+    return config.model_copy(update={"env": game.model_dump(), "self_play": self_play})
 
 
 def load_config(source: str | Path | dict[str, Any], changes: dict[str, Any] | None = None) -> Config:
@@ -50,4 +80,4 @@ def load_config(source: str | Path | dict[str, Any], changes: dict[str, Any] | N
     settings, changes = nested(settings, name), changes or {}
     if changes.get("init"):  # like any change it wins over the file, whose network it replaces
         settings.pop("policy", None)
-    return checked_config(validated(Config, with_changes(settings, changes), name), name)
+    return checked_config(with_changes(settings, changes), name)

@@ -6,18 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tally_agents.api.loading import (
-    Playable,
-    Spec,
-    Trust,
-    choose_game,
-    is_heuristic,
-    name_of,
-    require_a_policy,
-    resolve,
-)
+from tally_agents.api.loading import Playable, Spec, Trust, choose_game, name_of, require_a_policy, resolve
 from tally_agents.core.agents import Contender
-from tally_agents.core.game import Game, Source
+from tally_agents.core.game import Game
+from tally_agents.core.sources import Source
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.comparison import compare
 from tally_agents.evaluation.play import Schedule
@@ -74,9 +66,9 @@ def evaluate(
     if against is not None and rules.seats == 1:
         raise TallyError(f"{rules.title} has no opponents to play against: add --game tens")
     round_robin = rules.seats > 1 and len(specs) > 1 and against is None
-    heuristics = [name for name, spec in specs.items() if is_heuristic(spec, rules)]
+    heuristics = [name for name, source in sources.items() if source.built_in in rules.built_ins.heuristics]
     if not round_robin and not heuristics:
-        heuristics = [name for name in rules.fast_heuristics() if name not in specs]
+        heuristics = [name for name in rules.built_ins.fast_heuristics if name not in specs]
         sources |= {name: resolve(name) for name in heuristics}
     contenders, opponents = enter(sources, schedule), []
     if rules.seats > 1 and not round_robin:
@@ -84,8 +76,8 @@ def evaluate(
         if len(others) not in (1, rules.seats - 1):
             raise TallyError(f"give one agent to play against, or one for each of the {rules.seats - 1} other seats")
         opponents = [  # each has a seed of its own, or two of a kind would draw the same numbers
-            Contender(name, partial(resolve(spec, trust).build, rules, schedule.seed + place))
-            for place, (name, spec) in enumerate(others.items())
+            Contender(name, partial(resolve(spec, trust).build, rules, schedule.seed + index))
+            for index, (name, spec) in enumerate(others.items())
         ]
     result = compare(contenders, opponents, schedule, heuristics, progress)
     result = replace(result, runs={name: source.run for name, source in sources.items() if source.run})

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from tally_agents.api.configs import checked_config, game_of
+from tally_agents.api.configs import algorithm_of, checked_config
 from tally_agents.api.games import DEFAULT_GAME, GAMES, find_game
 from tally_agents.core.agents import FunctionAgent
-from tally_agents.core.game import Game, Source
+from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE, imported
+from tally_agents.core.sources import Name, Source
 from tally_agents.errors import TallyError, require_extra, suggest, users_code
+from tally_agents.games.fifteen.optimal import OPTIMAL, optimal_source
 from tally_agents.storage.checkpoints import Checkpoint, read_checkpoint
 from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import Run
@@ -88,13 +89,12 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> So
     """Find out what a spec names. A checkpoint is read here, once."""
     if not isinstance(spec, Spec):
         return _object_source(spec, sample)
-    if any(_is_built_in(spec, game) for game in GAMES.values()):
-        is_trained = any(spec in game.trained for game in GAMES.values())
-        return Source(partial(_built_in, str(spec), sample), is_policy=is_trained)
-    for game in GAMES.values():
-        if source := game.find_agent(spec):
-            return source
-    path = user_path(spec)
+    name, path = Name.of(spec), user_path(spec)
+    if homes := [game for game in GAMES.values() if name.word in game.built_ins]:
+        is_trained = any(name.word in game.built_ins.trained for game in homes)
+        return Source(partial(_built_in, name, homes[0], sample), is_policy=is_trained, built_in=name.word)
+    if source := optimal_source(name, path):
+        return source
     if path.is_dir():
         return _checkpoint_source(Run(path).checkpoint(), trust, sample, path if Run(path).exists() else None)
     if path.suffix == ".zip":
@@ -113,7 +113,7 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> So
         raise TallyError(f"{spec}: no such file; did you mean {spec}.zip?")
     if path.suffix or len(path.parts) > 1:
         raise TallyError(f"{spec}: no such checkpoint or run folder")
-    names = dict.fromkeys(name for game in GAMES.values() for name in game.agent_names())
+    names = dict.fromkeys([*(word for game in GAMES.values() for word in game.built_ins), OPTIMAL])
     raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
 
 
@@ -138,76 +138,43 @@ def name_of(spec: Playable) -> str:
     return str(spec) if isinstance(spec, Spec) else getattr(spec, "__name__", type(spec).__name__)
 
 
-def is_heuristic(spec: object, game: Game | type[Game]) -> bool:
-    return isinstance(spec, str) and spec.partition("@")[0] in game.heuristics
-
-
-def _is_built_in(spec: Spec, game: type[Game]) -> bool:
-    return spec in game.trained or (
-        isinstance(spec, str) and spec.partition("@")[0] in (*game.heuristics, *game.trained_searches)
-    )
-
-
-def _built_in(spec: str, sample: bool, game: Game, seed: int) -> Agent:
-    name = spec.partition("@")[0]
-    if name in game.heuristics:
-        return game.heuristics[name](seed=seed, **_budget(spec, game))
-    if name in game.trained_searches:
-        policy, search = game.trained_searches[name]
-        agent = _built_in(policy, False, game, seed)
-        return resolve_name(search)(agent, seed=seed, **_budget(spec, game))
-    if spec in game.trained:
-        require_extra("train", f"playing {spec}")
-        return _checkpoint_source(game.trained[spec], NO_TRUST, sample).build(game, seed)
-    home = next(other for other in GAMES.values() if _is_built_in(spec, other))
-    raise TallyError(f"{spec} plays {home.title}, not {game.title}: add --game {home.name}")
+def _built_in(name: Name, home: type[Game], sample: bool, game: Game, seed: int) -> Agent:
+    if (agent := game.built_ins.get(name.word)) is None:
+        raise TallyError(f"{name.word} plays {home.title}, not {game.title}: add --game {home.name}")
+    if name.argument is not None and not (agent.is_search and re.fullmatch(r"[1-9][0-9]{0,5}", name.argument)):
+        raise TallyError(f"{name.word}@{name.argument}: only a search takes a budget, from 1 to 999999, as in NAME@64")
+    budget = {"budget": int(name.argument)} if name.argument else {}
+    trained = []
+    if agent.checkpoint:
+        trained.append(_checkpoint_source(agent.checkpoint, NO_TRUST, sample and not agent.make).build(game, seed))
+    return agent.make(*trained, seed=seed, **budget) if agent.make else trained[0]
 
 
 def checkpoint_of(spec: str, game: Game) -> Checkpoint:
     """The checkpoint behind a shipped agent's name, a run folder or a file."""
-    path = game.trained.get(spec) or user_path(spec)
-    if not path.exists() or is_heuristic(spec, game) or path.suffix == ".zip":
-        choices = ", ".join(["a run folder", "a checkpoint", *game.trained])
+    path = game.built_ins.trained.get(spec) or user_path(spec)
+    if not path.exists() or Name.of(spec).word in game.built_ins.heuristics or path.suffix == ".zip":
+        choices = ", ".join(["a run folder", "a checkpoint", *game.built_ins.trained])
         raise TallyError(f"{spec!r} is none of these: {choices}")
     return read_checkpoint(Run(path).checkpoint() if path.is_dir() else path)
 
 
 def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None = None) -> Source:
     checkpoint = read_checkpoint(path)
-    config = checked_config(checkpoint.header.config, path)
-    trust.require_import(path, config.policy.kind)
-    trained_on, is_policy = game_of(config), config.algorithm != "dqn"
+    algorithm = algorithm_of(checked_config(checkpoint.header.config, path))
+    trust.require_import(path, algorithm.config.policy.kind)
+    trained_on, is_sampled = algorithm.game, sample and algorithm.has_distribution
 
     def build(game: Game, seed: int) -> Agent:
-        return _checkpoint_agent(checkpoint, trained_on, game, seed if sample and is_policy else None)
+        if trained_on.name != game.name:
+            raise TallyError(f"{path} plays {trained_on.title}, not {game.title}")
+        policy = algorithm.player(checkpoint.section("policy"), path, seed if is_sampled else None)
+        try:
+            return trained_on.policies.adapted(policy, game)
+        except TallyError as error:
+            raise TallyError(f"{path} {error}") from None
 
-    return Source(build, trained_on, run, is_policy)
-
-
-def _checkpoint_agent(checkpoint: Checkpoint, trained_on: Game, game: Game, sampling_seed: int | None) -> Agent:
-    import torch
-
-    from tally_agents.networks.agent import PolicyAgent
-
-    if trained_on.name != game.name:
-        raise TallyError(f"{checkpoint.path} plays {trained_on.title}, not {game.title}")
-    with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
-        network = trained_on.network(checkpoint.header.config.policy)
-    network.load_weights(checkpoint.section("policy"), checkpoint.path)
-    try:
-        return trained_on.adapted(PolicyAgent(network, checkpoint.header.config.masking, sampling_seed), game)
-    except TallyError as error:
-        raise TallyError(f"{checkpoint.path} {error}") from None
-
-
-def _budget(spec: str, game: Game) -> dict[str, int]:
-    """The argument that `NAME@64` stands for."""
-    name, has_budget, budget = spec.partition("@")
-    if not has_budget:
-        return {}
-    if name not in (*game.searches, *game.trained_searches) or not re.fullmatch(r"[1-9][0-9]{0,5}", budget):
-        raise TallyError(f"{spec}: only a search takes a budget, from 1 to 999999, as in NAME@64")
-    return {"budget": int(budget)}
+    return Source(build, trained_on, run, algorithm.has_distribution)
 
 
 def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:

@@ -36,7 +36,7 @@ def grade(
     """
     sources = resolve_all(named(agents), Trust(allow_pickle, allow_import), sample)
     schedule = plan("fifteen", sources.values(), env_options, games, seed)
-    if quick and (games != GAMES or not schedule.game.diagnostics()):
+    if quick and (games != GAMES or not schedule.game.scoring.diagnostics):
         raise TallyError("--quick grades fixed positions of the standard game: it takes no --games and no variant")
     entrants = [contender.entrant() for contender in enter(sources, schedule)]
     return grade_quickly(entrants) if quick else grade_entrants(entrants, schedule, progress)

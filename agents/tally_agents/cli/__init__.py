@@ -40,8 +40,7 @@ def main() -> None:
                 if stdout.error and not isinstance(stdout.error, BrokenPipeError):
                     raise TallyError(f"cannot write to standard output: {stdout.error.strerror}")
     except (ValueError, MemoryError) as error:
-        from tally_env.backend.memory import NotEnoughMemoryError
-        from tally_env.core.checks import InputError
+        from tally_env.backend.errors import InputError, NotEnoughMemoryError
 
         if not isinstance(error, TallyError | InputError | NotEnoughMemoryError) or is_from_users_code(error):
             raise

@@ -16,6 +16,10 @@ class Entrant(NamedTuple):
     name: str
     agent: Agent
 
+    @property
+    def abilities(self) -> players.Abilities:
+        return players.Abilities.of(self.agent)
+
     def ask(self, observations: Array, masks: Array, ids: Array) -> Array:
         """The agent's actions, if they are well formed."""
         with users_code(f"the agent {self.name}"):

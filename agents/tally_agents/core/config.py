@@ -1,14 +1,15 @@
 """The settings of a training run."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue
 
 from tally_agents.core.schema import Model, Version, Whole, typed
 
 Count = Annotated[Whole, Field(ge=1, le=10**12)]
 Share = Annotated[float, Field(ge=0, le=1)]
+NotNegative = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Arguments = Annotated[dict[str, JsonValue], AfterValidator(typed)]  # for a user's own class
 
@@ -20,39 +21,6 @@ class PolicySettings(Model):
     args: Arguments = Field(default={})
 
 
-class PPOSettings(Model):
-    n_steps: Count = 16
-    batch_size: Annotated[Count, Field(ge=2)] = 1024
-    n_epochs: Count = 2
-    learning_rate: Positive = 1e-3
-    final_learning_rate: Annotated[float, Field(ge=0)] = 0.0
-    gamma: Share = 1.0
-    gae_lambda: Share = 0.7
-    clip_range: Positive = 0.2
-    ent_coef: Annotated[float, Field(ge=0)] = 0.01
-    final_ent_coef: Annotated[float, Field(ge=0)] = 0.0
-    vf_coef: Annotated[float, Field(ge=0)] = 0.5
-    max_grad_norm: Positive = 0.5
-    reward_scale: Positive = 0.01
-    prune_below: Annotated[float, Field(ge=0, le=0.01)] = 0.0  # an update leaves out actions with less chance
-
-
-class DQNSettings(Model):
-    n_steps: Count = 4  # of every game, in each update
-    gradient_steps: Count = 4  # in each update
-    batch_size: Count = 512
-    buffer_size: Count = 100_000
-    learning_rate: Positive = 1e-3
-    final_learning_rate: Annotated[float, Field(ge=0)] = 0.0
-    gamma: Share = 1.0
-    tau: Annotated[Share, Field(gt=0)] = 0.25  # how far the target network moves to the network after each update
-    exploration: Share = 0.3  # the chance of a random legal action
-    final_exploration: Share = 0.02
-    exploration_fraction: Annotated[Share, Field(gt=0)] = 0.5  # the share of the run over which that chance falls
-    max_grad_norm: Positive = 10.0
-    reward_scale: Positive = 0.01
-
-
 class EvaluationSettings(Model):
     every: Count = 500_000
     games: Annotated[Count, Field(ge=2)] = 5_000
@@ -61,7 +29,7 @@ class EvaluationSettings(Model):
 
 
 class SelfPlaySettings(Model):
-    table_sizes: list[Whole] = Field(default=[2, 4, 6], min_length=1)
+    table_sizes: list[Whole] | None = Field(default=None, min_length=1)  # the game fills in its default
     opponents: dict[str, Positive] = Field(default={"current": 1, "snapshots": 1, "greedy": 1}, min_length=1)
     snapshot_every: Count = 500_000
     pool_size: Annotated[Whole, Field(ge=1, le=100)] = 8
@@ -70,7 +38,7 @@ class SelfPlaySettings(Model):
 
 
 class Config(Model):
-    """The form of the settings. Whether they suit their game is checked by `Game.checked_config`."""
+    """The form of the settings. `api.configs` adds a section for each built-in algorithm, and checks the whole."""
 
     version: Version = 1
     game: str = "fifteen"
@@ -83,19 +51,11 @@ class Config(Model):
     init: str | None = None
     policy: PolicySettings = PolicySettings()
     masking: bool = True
-    illegal_penalty: Annotated[float, Field(ge=0)] = 0.0
+    illegal_penalty: NotNegative = 0.0
     algorithm: str = "ppo"
     algorithm_args: Arguments = Field(default={})
-    ppo: PPOSettings = PPOSettings()
-    dqn: DQNSettings | None = None
     evaluation: EvaluationSettings = EvaluationSettings()
     self_play: SelfPlaySettings | None = None
-
-    @model_validator(mode="after")
-    def _whole_minibatches(self) -> Self:
-        if (rollout := self.n_envs * self.ppo.n_steps) % self.ppo.batch_size == 1:
-            raise ValueError(f"ppo.batch_size leaves one step of n_envs * ppo.n_steps = {rollout} on its own")
-        return self
 
     def names(self) -> list[str]:
         """The settings that can name a user's module."""
@@ -104,7 +64,9 @@ class Config(Model):
 
     def in_use(self) -> dict[str, Any]:
         """The settings, without those that are unset or belong to another algorithm."""
-        return self.model_dump(exclude={"ppo"} if self.algorithm == "dqn" else set(), exclude_none=True)
+        sections = type(self).model_fields.keys() - Config.model_fields.keys()
+        unused = sections - {self.algorithm} if self.algorithm in sections else set()  # a user's learner may read any
+        return self.model_dump(exclude=unused, exclude_none=True)
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(self.in_use(), sort_keys=False)

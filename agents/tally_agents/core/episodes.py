@@ -17,7 +17,6 @@ class Step(NamedTuple):
     returns: Array
     lengths: Array
     next_info: Info  # of their next games
-    cut_off: Any = None  # if any game may have been truncated: every row's observation before the new deals
 
 
 class Episodes:
@@ -66,8 +65,7 @@ class Episodes:
         if self.max_steps:
             frame.truncated[self._lengths >= self.max_steps] = True
         rows = np.flatnonzero(frame.terminated | frame.truncated)
-        cut_off = frame.observation.copy() if frame.truncated.any() else None
-        step = Step(frame, rows, frame.observation[rows], self._returns[rows], self._lengths[rows], {}, cut_off)
+        step = Step(frame, rows, frame.observation[rows], self._returns[rows], self._lengths[rows], {})
         if len(rows):
             self.finished += len(rows)
             self.total_return += float(step.returns.sum())

@@ -1,15 +1,31 @@
-"""What the run loop asks of a learning algorithm."""
+"""What the run loop asks of a learning algorithm. Nothing here needs torch."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, ClassVar, Protocol
 
 from tally_agents.core.config import Config
 from tally_agents.core.episodes import Episodes
-from tally_env.core.types import Array
+from tally_agents.core.game import Game
+from tally_agents.core.schema import Model
+from tally_env.core.batch import Batch
+from tally_env.core.types import Agent, Array
 
-if TYPE_CHECKING:
-    from tally_agents.networks.network import Network
+Weights = dict[str, Array]
+
+
+class Trainable(Protocol):
+    """What is learnt: a torch network, a table, or anything else that arrays can hold. Snapshots are deep copies."""
+
+    def weights(self) -> Weights:
+        """A copy."""
+
+    def load_weights(self, weights: Weights, source: object) -> None:
+        """Weights that do not fit are a TallyError, which names their source."""
+
+    def has_diverged(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -17,7 +33,7 @@ class Task:
     """What a learner is built from."""
 
     config: Config
-    network: "Network"  # to train in place: evaluations play it, and checkpoints hold its weights
+    network: Any  # the `Trainable`, to train in place: evaluations play it, and checkpoints hold its weights
     episodes: Episodes  # the games to learn from, which are dealt before the first update
 
 
@@ -26,12 +42,52 @@ class Learner(Protocol):
 
     def update(self, progress: float) -> Mapping[str, float]:
         """Play some steps, learn from them, and return statistics. `progress` goes from 0 to 1 over the run."""
-        ...
 
     def state(self) -> Mapping[str, Array]:
         """All that a resumed run needs besides the network's weights."""
-        ...
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Go on from an earlier `state`."""
-        ...
+
+
+class Algorithm(ABC):
+    """One config's way of learning. Its module is imported for every config, so it imports torch late, if at all."""
+
+    section: ClassVar[type[Model]]  # its settings, which are under its name in a config
+    has_distribution: ClassVar[bool] = True  # whether its agents' moves can be sampled
+
+    def __init__(self, config: Config, game: Game) -> None:
+        self.config, self.game = config, game
+        self.settings: Any = getattr(config, config.algorithm, None)
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse a config that cannot work. This also runs on a stranger's, so it imports nothing that it names."""
+
+    def running(self, seed: int) -> AbstractContextManager[None]:
+        """Set up its libraries for the length of a run."""
+        return nullcontext()
+
+    @abstractmethod
+    def network(self) -> Trainable:
+        """An untrained one."""
+
+    @abstractmethod
+    def agent(self, network: Any, sampling_seed: int | None = None) -> Agent:
+        """Plays the network as it is at each move."""
+
+    def player(self, weights: Weights, source: object, sampling_seed: int | None) -> Agent:
+        """Plays some stored weights."""
+        (network := self.network()).load_weights(weights, source)
+        return self.agent(network, sampling_seed)
+
+    def start_from(self, network: Any, weights: Weights, theirs: Config, source: object) -> None:
+        """Take over the weights of `init`."""
+        network.load_weights(weights, source)
+
+    def start(self, network: Any, engine: Callable[[], Batch]) -> tuple[Learner, Episodes]:
+        """The learner, and the games that it plays, which count its steps."""
+        episodes = Episodes(engine(), masking=self.config.masking, illegal_penalty=self.config.illegal_penalty)
+        return self.learner(Task(self.config, network, episodes)), episodes
+
+    @abstractmethod
+    def learner(self, task: Task) -> Learner: ...

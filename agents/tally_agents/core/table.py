@@ -1,7 +1,8 @@
 """One game in the browser. The page draws these views, and has no rules of its own."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from tally_agents.errors import TallyError, users_code
 from tally_env.core.types import Array
 
 View = dict[str, Any]  # JSON for the page
-RATING_METHODS = {"points": "rate", "chance": "chances"}  # by the unit of their answers
 
 
 class Opinion(NamedTuple):
@@ -23,8 +23,8 @@ class Opinion(NamedTuple):
     def of(cls, entrant: Entrant, observations: Array, masks: Array) -> "Opinion":
         """Ask about a batch of one position. The agent is called once, as it may be slow."""
         legal = np.flatnonzero(masks[0]).tolist()
-        for unit, method in RATING_METHODS.items():
-            if hasattr(entrant.agent, method):
+        for unit, method in (("points", entrant.abilities.rate), ("chance", entrant.abilities.chances)):
+            if method:
                 ratings = ratings_by(entrant, method, observations, masks)[0]
                 own = int(ratings.argmax())
                 return cls(unit, {action: float(ratings[action]) for action in (own, *legal)})
@@ -40,12 +40,13 @@ def best_first(moves: list[View]) -> list[View]:
     return [own, *sorted(others, key=lambda move: (-move["rating"], -move["points"]))]
 
 
-def ratings_by(entrant: Entrant, method: str, observations: Array, masks: Array) -> Array:
+def ratings_by(entrant: Entrant, method: Callable[[Array, Array], Array], observations: Array, masks: Array) -> Array:
     """The answer of an agent's `rate` or `chances`, with -inf for the illegal actions."""
     with users_code(f"the agent {entrant.name}"):
-        ratings = np.asarray(getattr(entrant.agent, method)(observations, masks), float)
+        ratings = np.asarray(method(observations, masks), float)
     if ratings.shape != masks.shape or not np.isfinite(ratings[masks != 0]).all():
-        raise TallyError(f"agent {entrant.name}: {method} must give shape {masks.shape}, finite for each legal action")
+        wanted = f"shape {masks.shape}, finite for each legal action"
+        raise TallyError(f"agent {entrant.name}: {getattr(method, '__name__', 'it')} must give {wanted}")
     return np.where(masks, ratings, -np.inf)
 
 
@@ -53,6 +54,16 @@ class Table(ABC):
     def __init__(self) -> None:
         self.step = 0  # the server counts the game's changes here, to tell a repeated request from a new one
         self.opinions: dict[str, Opinion] = {}  # of the present position, by agent: emptied when that changes
+
+    @classmethod
+    @abstractmethod
+    def for_replay(cls, game: Any, seed: int, deal: int, names: list[str]) -> Self:
+        """`game` is its `Game`, and `names` are the agents', by seat."""
+
+    @classmethod
+    @abstractmethod
+    def for_person(cls, game: Any, seed: int, names: list[str]) -> Self:
+        """`names` are the opponents'."""
 
     @property
     @abstractmethod

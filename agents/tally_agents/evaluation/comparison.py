@@ -59,22 +59,22 @@ def _result(
     name: str, game: Game, outcomes: dict[str, Outcome], baseline: str | None, pairs: dict[tuple[str, str], Outcome]
 ) -> AgentResult:
     def figure(samples: Array | None) -> tuple[float | None, Interval]:
-        return (None, None) if samples is None else estimate(samples, game.swing).with_interval()
+        return (None, None) if samples is None else estimate(samples, game.scoring.swing).with_interval()
 
     own = outcomes[name]
-    mean, ci95 = estimate(own.scores, game.swing).with_interval()
+    mean, ci95 = estimate(own.scores, game.scoring.swing).with_interval()
     difference = figure(own.merit - outcomes[baseline].merit if baseline else None)
     if name == baseline and ci95:
         difference = (0.0, [0.0, 0.0])
     rating = figure(scoring.rating(name, pairs, list(outcomes)) if pairs else None)
     versus = {
-        other: Margin(*estimate(outcome.merit, game.swing).with_interval())
+        other: Margin(*estimate(outcome.merit, game.scoring.swing).with_interval())
         for (one, other), outcome in pairs.items()
         if one == name
     }
     shares: dict[str, float | None] = dict(own.rates)
     if game.seats == 1:
-        shares["share_of_optimum"] = mean / game.optimum if game.optimum else None
+        shares["share_of_optimum"] = mean / game.scoring.optimum if game.scoring.optimum else None
     margin = figure(own.margins)
     win_rate = (None, None) if own.wins is None else estimate_rate(own.wins).with_interval()
     return AgentResult(

@@ -23,8 +23,8 @@ def levels(yardstick: Yardstick, games: int) -> dict[str, float]:
     """The two best fast heuristics on the deals of training's evaluations, and the optimum if it is known."""
     game = yardstick.game
     means = {
-        name: yardstick.measure(game.heuristics[name](seed=0), games, VALIDATION_SEED).mean
-        for name in game.fast_heuristics()
+        name: yardstick.measure(make(seed=0), games, VALIDATION_SEED).mean
+        for name, make in game.built_ins.fast_heuristics.items()
     }
     best = dict(sorted(means.items(), key=lambda item: -item[1])[:2])
-    return best | ({"optimum": game.optimum} if game.optimum else {})
+    return best | ({"optimum": game.scoring.optimum} if game.scoring.optimum else {})

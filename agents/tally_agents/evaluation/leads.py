@@ -30,7 +30,7 @@ def _merits_by_deal(result: Evaluation) -> dict[str, Array]:
 
 def agent_standings(result: Evaluation) -> list[Standing]:
     """Best first. A lead is taken deal by deal, so the luck of the cards cancels."""
-    merits, swing = _merits_by_deal(result), result.rules.swing
+    merits, swing = _merits_by_deal(result), result.rules.scoring.swing
     best, *rest = sorted(merits, key=lambda name: -merits[name].mean())
     behind = {name: estimate(merits[best] - merits[name], swing) for name in rest}
     return [Standing(name, estimate(merits[name], swing), behind.get(name)) for name in (best, *rest)]

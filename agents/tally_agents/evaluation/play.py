@@ -68,7 +68,7 @@ class Schedule:
             for index, entrant in enumerate(entrants):
                 if len(rows := live[movers == index]):
                     own_ids = ids[rows, seats[movers == index]]
-                    seen = batch.observations_for(entrant.agent, observations, rows)
+                    seen = batch.observations_as(entrant.abilities.observation, observations, rows)
                     actions[rows] = entrant.ask(seen, masks.take(rows, axis=0), own_ids)
             for row in live[live < len(histories)]:
                 histories[row].append(int(actions[row]))

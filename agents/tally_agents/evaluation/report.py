@@ -84,7 +84,7 @@ def _share_columns(result: Evaluation, agents: list[AgentResult]) -> list[Column
     if result.optimum:
         shares = [f"{agent.mean / result.optimum:.2%}" for agent in agents]
         columns.append(Column("Of optimum", "Its score as a share of the mean score of perfect play.", shares))
-    for key, rate in result.rules.rates.items():
+    for key, rate in result.rules.scoring.rates.items():
         meaning = RATE_MEANINGS.get(key, "The share of games in which this happened.")
         columns.append(Column(rate.heading, meaning, [f"{agent.shares[key]:.1%}" for agent in agents]))
     return columns

@@ -3,6 +3,8 @@
 from html import escape
 from typing import NamedTuple
 
+from tally_agents.core.marker import MARKER
+
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2329; max-width: 56rem; margin: 1.5rem auto; padding: 0 1rem }
 h1, h2, p, th, dt, dd { overflow-wrap: anywhere }
@@ -62,9 +64,9 @@ def folded(heading: str, content: str) -> str:
 
 
 def page(title: str, verdict: str, results: str, figures: list[str], extras: str = "") -> str:
-    """`storage.outputs` knows an earlier report by what comes up to the title's "games"."""
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">\n'
+        f'<meta name="generator" content="{MARKER}">\n'
         f"<title>{escape(title)}</title><style>{STYLE}</style>\n<h1>{escape(verdict)}</h1>\n{paragraph(title)}"
         f'{results}<div class="charts">{"".join(figures)}</div>\n{extras}</html>\n'
     )

@@ -83,7 +83,7 @@ class Evaluation(Tabular):
 
     @property
     def optimum(self) -> float | None:
-        return self.rules.optimum
+        return self.rules.scoring.optimum
 
     @property
     def is_round_robin(self) -> bool:
@@ -160,7 +160,7 @@ class Evaluation(Tabular):
             cells["Rating"] = plus_minus(agent.rating, agent.rating_ci95, "+,.1f")
         elif agent.difference is not None:
             cells[f"vs {self.baseline}"] = plus_minus(agent.difference, agent.difference_ci95, "+,.1f")
-        for key, rate in self.rules.rates.items():
+        for key, rate in self.rules.scoring.rates.items():
             cells[rate.heading] = f"{agent.shares[key]:.1%}"
         if self.optimum:
             cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"

@@ -42,10 +42,10 @@ class Outcome(NamedTuple):
 
 def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None) -> Outcome:
     scores, illegal, spoilt = np.empty((schedule.deals, 1)), 0, 0
-    counts = dict.fromkeys(schedule.game.rates, 0)
+    counts = dict.fromkeys(schedule.game.scoring.rates, 0)
     for chunk in schedule.play([entrant], np.zeros((1, 1), int), watcher):
         scores[chunk.deals] = chunk.scores[:, 0]
-        for key, rate in schedule.game.rates.items():
+        for key, rate in schedule.game.scoring.rates.items():
             counts[key] += int(rate.happened(chunk.games).sum())
         illegal += int(chunk.illegal.sum())
         spoilt += int(np.count_nonzero(chunk.illegal))

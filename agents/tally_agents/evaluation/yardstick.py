@@ -25,8 +25,8 @@ class Yardstick:
     def measure(self, agent: Agent, games: int, seed: int) -> Estimate:
         schedule, entrant = Schedule.of(self.game, seed, games), Entrant("policy", agent)
         if self.opponent is None:
-            return estimate(scoring.alone(entrant, schedule).merit, self.game.swing)
+            return estimate(scoring.alone(entrant, schedule).merit, self.game.scoring.swing)
         outcome = scoring.against(entrant, [self.opponent.entrant()], schedule)
         if self.by_wins and outcome.wins is not None:
             return Estimate(*(100 * share for share in estimate_rate(outcome.wins)))
-        return estimate(outcome.merit, self.game.swing)
+        return estimate(outcome.merit, self.game.scoring.swing)

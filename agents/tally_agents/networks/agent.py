@@ -16,11 +16,16 @@ CHUNK = 512  # rows to a forward pass: the activations of their legal actions st
 
 @contextmanager
 def drawing_from(rng: np.random.Generator | None) -> Iterator[None]:
-    """Seed torch's generator for the block alone, if there is one to seed it from."""
-    with torch.random.fork_rng(devices=[], enabled=rng is not None):
-        if rng is not None:
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    """Seed torch's generators for the block alone, if there is one to seed them from. An unused GPU is left asleep."""
+    in_use = [torch.default_generator, *torch.cuda.default_generators] if rng else []
+    states, seed = [generator.get_state() for generator in in_use], int(rng.integers(2**63)) if rng else 0
+    for generator in in_use:
+        generator.manual_seed(seed)
+    try:
         yield
+    finally:
+        for generator, state in zip(in_use, states, strict=True):
+            generator.set_state(state)
 
 
 class PolicyAgent:
@@ -29,10 +34,13 @@ class PolicyAgent:
     Args:
         masking: If false, it ignores the masks, as a policy trained without them did.
         sampling_seed: If given, it draws its actions from the policy instead.
+        observation: The kind that it was trained on.
     """
 
-    def __init__(self, network: Network, masking: bool = True, sampling_seed: int | None = None) -> None:
-        self.network, self.masking = network, masking
+    def __init__(
+        self, network: Network, masking: bool = True, sampling_seed: int | None = None, observation: str = "default"
+    ) -> None:
+        self.network, self.masking, self.observation = network, masking, observation
         self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(network.observation_space, network.action_space)
 
@@ -51,12 +59,6 @@ class PolicyAgent:
                 with drawing_from(self.rng):
                     actions[rows] = distribution.sample().cpu().numpy()
         return actions
-
-    @torch.no_grad()
-    def act_on_device(self, observations: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        """The likeliest actions for an engine's own tensors, with no checks and no copy to the host."""
-        self.network.eval()
-        return self.network.distribution(self.network.read(observations, masks)).mode()
 
     @batched
     @torch.no_grad()

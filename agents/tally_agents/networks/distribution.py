@@ -26,7 +26,7 @@ class LegalCategorical:
     """A softmax over each row's legal actions."""
 
     def __init__(self, logits: Tensor, legal: Legal) -> None:
-        self.legal, logits = legal, legal.masked(logits)
+        self.legal, logits = legal, logits if legal.bias is None else logits + legal.bias
         top = logits.new_full((legal.size,), -torch.inf).scatter_reduce(0, legal.rows, logits.detach(), "amax")
         # exp() is many times slower where its result is subnormal, and such a chance is as good as none.
         self.shifted = logits - legal.spread(top)
@@ -39,7 +39,7 @@ class LegalCategorical:
         return self.weights / self.legal.spread(self.totals)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        found = self.legal.place_of(actions)
+        found = self.legal.index_of(actions)
         log_probs = self.shifted.gather(0, found) - self.totals.log()
         return torch.where(self.legal.actions[found] == actions, log_probs, -1e8)
 

@@ -16,12 +16,18 @@ class Graphed:
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, argument: Tensor) -> Tensor:
+        with torch.cuda.device(argument.device):  # streams and captures belong to the current GPU
+            return self._call(argument)
+
+    def _call(self, argument: Tensor) -> Tensor:
         self.calls += 1
         if self.calls <= WARM_UP:
             return self._on_a_side_stream(argument)
         if self.graph is None:
             self.graph, self.argument = torch.cuda.CUDAGraph(), argument.clone()
-            with torch.cuda.graph(self.graph):
+            with torch.cuda.graph(
+                self.graph, stream=torch.cuda.Stream()
+            ):  # torch's default one is on the first GPU used
                 self.result = self.function(self.argument)
         self.argument.copy_(argument)
         self.graph.replay()

@@ -7,10 +7,14 @@ import torch
 from torch import Tensor
 
 from tally_agents.errors import TallyError
+from tally_env.backend.places import HOST
 
 
 class Legal:
     """The legal (row, action) pairs of a batch of masks, in row order."""
+
+    place = HOST  # where kernels work out the pairs' inputs
+    bias: Tensor | None = None  # added to each pair's logit
 
     def __init__(self, counts: Tensor, actions: Tensor, width: int) -> None:
         """From the number of legal actions in each row, and all of them in order."""
@@ -32,23 +36,21 @@ class Legal:
     def masks(self) -> Tensor:
         return self.dense(torch.ones_like(self.actions, dtype=torch.bool), False)
 
-    def place_of(self, actions: Tensor) -> Tensor:
+    def for_kernels(self, tensor: Tensor) -> Any:
+        """As an array of `place`."""
+        return tensor.detach().contiguous().cpu().numpy()
+
+    def index_of(self, actions: Tensor) -> Tensor:
         """The index of each row's action among the pairs. It must be legal."""
         wanted = torch.arange(self.size, device=actions.device) * self.width + actions
         return torch.searchsorted(self.flat, wanted).clamp(max=len(self.flat) - 1)
 
-    def masked(self, logits: Tensor) -> Tensor:
-        """Every pair is legal here."""
-        return logits
-
     def draw(self, weights: Tensor, totals: Tensor) -> Tensor:
-        """One action a row, drawn in proportion to the pairs' weights."""
-        device = weights.device
-        precise = "cpu" if device.type == "mps" else device  # a sum over all the rows needs float64, which MPS lacks
-        running, totals = weights.to(precise).double().cumsum(0), totals.to(precise).double()
-        starts, ends = self.edges[:-1], self.edges[1:] - 1
-        found = torch.searchsorted(running, running[ends.to(precise)] - torch.rand_like(totals) * totals).to(device)
-        return self.actions[found.clamp(starts, ends)]
+        """One action a row, in proportion to the pairs' weights. The CPU draws, so a seed means the same anywhere."""
+        running, totals, edges = weights.cpu().double().cumsum(0), totals.cpu().double(), self.edges.cpu()
+        starts, ends = edges[:-1], edges[1:] - 1
+        found = torch.searchsorted(running, running[ends] - torch.rand_like(totals) * totals)
+        return self.actions[found.clamp(starts, ends).to(weights.device)]
 
     def total(self, values: Tensor) -> Tensor:
         """Each row's sum of one value a pair."""
@@ -61,49 +63,3 @@ class Legal:
     def dense(self, values: Tensor, fill: float) -> Tensor:
         """One value a pair, as a table with a column for every action."""
         return values.new_full((self.size * self.width,), fill).scatter(0, self.flat, values).view(self.size, -1)
-
-
-class PaddedLegal(Legal):
-    """As many pairs in every row, some of them padding. A GPU needs shapes that do not depend on the masks."""
-
-    def __init__(self, actions: Tensor, valid: Tensor, width: int) -> None:
-        """Both have shape (rows, places)."""
-        self.size, self.width, self.table, self.valid = len(actions), width, actions, valid
-        self.actions, row_numbers = actions.flatten(), torch.arange(len(actions) + 1, device=actions.device)
-        self.edges = row_numbers * actions.shape[1]
-        self.rows = row_numbers[:-1, None].expand_as(actions).flatten()
-        self.flat = self.rows * width + self.actions
-
-    @classmethod
-    def of_tensor(cls, masks: Tensor, places: int | None) -> "PaddedLegal":
-        """`places` is the most legal actions that a row can have. Padding then repeats the row's first action."""
-        masks, width = masks.bool(), masks.shape[1]
-        if places is None:
-            return cls(torch.arange(width, device=masks.device).expand_as(masks), masks, width)
-        valid, actions = (part[:, :places] for part in masks.byte().sort(dim=1, descending=True, stable=True))
-        return cls(torch.where(valid.bool(), actions, actions[:, :1]), valid.bool(), width)
-
-    @property
-    def masks(self) -> Tensor:
-        return self.dense(torch.ones_like(self.actions), 0).bool()
-
-    def place_of(self, actions: Tensor) -> Tensor:
-        return self.edges[:-1] + (self.table == actions[:, None]).byte().argmax(dim=1)
-
-    def masked(self, logits: Tensor) -> Tensor:
-        return torch.where(self.valid.flatten(), logits, -1e8)
-
-    def draw(self, weights: Tensor, totals: Tensor) -> Tensor:
-        races = weights.view_as(self.valid) / torch.empty_like(self.valid, dtype=weights.dtype).exponential_()
-        return self.actions[self.edges[:-1] + torch.where(self.valid, races, -1).argmax(dim=1)]
-
-    def total(self, values: Tensor) -> Tensor:
-        return values.view_as(self.valid).sum(dim=1)
-
-    def dense(self, values: Tensor, fill: float) -> Tensor:
-        """`fill` must be the least of the values."""
-        values, table = (
-            torch.where(self.valid.flatten(), values, fill),
-            values.new_full((self.size * self.width,), fill),
-        )
-        return table.scatter_reduce(0, self.flat, values, "amax").view(self.size, -1)

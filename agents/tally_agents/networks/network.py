@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from tally_agents.errors import TallyError, first_line
 from tally_agents.networks.distribution import Distribution, LegalCategorical
 from tally_agents.networks.inputs import Inputs
-from tally_agents.networks.legal import Legal, PaddedLegal
-from tally_env.backend.places import NO_GPU
+from tally_agents.networks.legal import Legal
+from tally_env.backend.devices import NO_GPU
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "silu": nn.SiLU}
 Weights = dict[str, np.ndarray[Any, Any]]
@@ -21,8 +21,6 @@ Weights = dict[str, np.ndarray[Any, Any]]
 
 class Network(nn.Module):
     """A subclass makes its layers in `build`, and computes `logits` and `values` from what `inputs` works out."""
-
-    max_legal: int | None = None  # if a position has far fewer legal actions than there are, at most
 
     def __init__(
         self, observation_space: Space[Any], action_space: Space[Any], layers: list[int], activation: str
@@ -48,11 +46,9 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def read(self, observations: Any, masks: Any) -> Inputs:
-        """`inputs`, from arrays or tensors. From tensors nothing is copied to the host."""
-        device = self.device
-        is_tensor = isinstance(masks, Tensor)
-        legal = PaddedLegal.of_tensor(masks.to(device), self.max_legal) if is_tensor else Legal.of(masks, device)
-        return self.inputs(torch.as_tensor(observations, dtype=torch.float32, device=device), legal)
+        """`inputs`, from arrays or tensors."""
+        legal = Legal.of(masks, self.device)
+        return self.inputs(torch.as_tensor(observations, dtype=torch.float32, device=legal.actions.device), legal)
 
     def distribution(self, inputs: Inputs) -> Distribution:
         return LegalCategorical(self.logits(inputs), inputs.legal)
@@ -69,7 +65,7 @@ class Network(nn.Module):
     def q_values(self, observations: Any, masks: Any, actions: Tensor) -> Tensor:
         """For Q-learning: the value of one action a row. The best action is the one with the largest logit."""
         inputs = self.read(observations, masks)
-        return self.logits(inputs)[inputs.legal.place_of(actions)]
+        return self.logits(inputs)[inputs.legal.index_of(actions)]
 
     def start_from(self, weights: Weights, source: object) -> None:
         """Take over the weights of the policy kind that this one builds on."""
@@ -95,6 +91,9 @@ class Network(nn.Module):
 
     def weights(self) -> Weights:
         return {key: value.cpu().numpy().copy() for key, value in self.state_dict().items()}
+
+    def has_diverged(self) -> bool:
+        return not torch.cat([weights.detach().flatten() for weights in self.parameters()]).isfinite().all()
 
     def load_weights(self, weights: Weights, source: object) -> None:
         try:

@@ -27,7 +27,7 @@ class StockModel(NamedTuple):
 
     def agent(self, game: Game, sampling_seed: int | None) -> Agent:
         kind: Any = RecurrentAgent if hasattr(self.policy, "lstm_actor") else StockAgent
-        return self.trained_on.adapted(kind(self, sampling_seed), game)
+        return self.trained_on.policies.adapted(kind(self, sampling_seed), game)
 
 
 def _unpickled(content: bytes) -> StockModel:
@@ -44,6 +44,7 @@ class _Predictor:
             )
         self.model, self.rng = model, None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(model.policy.observation_space, model.policy.action_space)
+        self.observation = model.trained_on.policies.observation
         self.takes_masks = "action_masks" in inspect.signature(model.policy.predict).parameters
 
     def _predict(self, observations: Array, masks: Array, state: Any = None) -> tuple[Array, Any]:

@@ -91,7 +91,7 @@ def _normalizer(path: Path, data: dict[str, Any], size: int, allow_pickle: bool)
 
     Of several beside the model, the right one has seen as many observations as the model has.
     """
-    beside = [*path.parent.glob("*.pkl"), *path.parent.glob("*/vecnormalize.pkl")]  # the second is RL Zoo's place
+    beside = [*path.parent.glob("*.pkl"), *path.parent.glob("*/vecnormalize.pkl")]  # the second is where RL Zoo puts it
     fitting = {}
     for file in sorted(file for file in beside if allow_pickle and "norm" in file.name.lower()):
         with users_code(f"unpickling {file}"):

@@ -24,7 +24,7 @@ MAX_BYTES = 2**30
 
 class Header(Model):
     version: Version
-    config: Config
+    config: dict[str, Any]  # `api.configs` reads it
     method: str = "ppo"  # the algorithm, or `distillation`: then only the config's game, env, seed and policy apply
     timesteps: Annotated[int, Field(ge=0)]
     seconds: float  # spent training
@@ -50,7 +50,7 @@ def _digest(tensors: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
-def checkpoint_bytes(sections: dict[str, dict[str, Array]], **fields: Any) -> bytes:
+def checkpoint_bytes(sections: dict[str, dict[str, Array]], config: Config, **fields: Any) -> bytes:
     """Tensors, by section, under a header with the given fields."""
     from safetensors.numpy import save
 
@@ -59,7 +59,7 @@ def checkpoint_bytes(sections: dict[str, dict[str, Array]], **fields: Any) -> by
     }
     if not all(np.isfinite(value).all() for value in tensors.values()):
         raise TallyError("training diverged, and its weights were not saved; try a lower learning rate")
-    header = Header(version=1, digest=_digest(tensors), **fields)
+    header = Header(version=1, config=config.in_use(), digest=_digest(tensors), **fields)
     return save(tensors, {"tally": header.model_dump_json()})
 
 

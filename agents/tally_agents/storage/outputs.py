@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
+from tally_agents.core.marker import MARKER
 from tally_agents.errors import TallyError
 from tally_agents.storage.files import require_writable, write_atomically, writing
 
+UNMARKED_REPORT = rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games'
 # How each kind of output begins, also after a spreadsheet or an editor has saved it again.
 BEGINNINGS = {
     "csv": rb"\W*name\W+mean\W+ci95_low\W",
     "scores": rb"\W*agent\W+deal\W+(score|against)\W",
-    "report": rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games',
+    "report": f'(?s).*<meta name="generator" content="{MARKER}"|'.encode() + UNMARKED_REPORT,
     "record": rb'\W*format":\s*"tally-replay"',
 }
 # The files that belong to a folder, by the file that marks it. They are kept free even before they are written.

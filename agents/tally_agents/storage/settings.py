@@ -1,6 +1,5 @@
 """Finding and reading YAML settings as people type them."""
 
-import glob
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,7 @@ def find_settings(name: str | Path) -> Path:
 def earlier_editions(name: str | Path) -> list[Path]:
     """The released forms of a shipped config that has since been tuned. Work that began from them must resume."""
     path = find_settings(name)
-    return sorted((path.parent / "earlier").glob(f"{glob.escape(path.stem)}.*.yaml"))
+    return sorted((SHIPPED / "earlier").glob(f"{path.stem}.*.yaml")) if path.parent.samefile(SHIPPED) else []
 
 
 def read_settings(name: str | Path) -> dict[str, Any]:

@@ -9,15 +9,15 @@ from tally_agents.evaluation.ranking import Ranking
 from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import claim_folder, last_folder, only_writer, require_empty
 from tally_agents.sweep.cluster import connected
-from tally_agents.sweep.settings import bases, load_settings
+from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state
 from tally_agents.sweep.summary import summarise
 
 
 def run_sweep(source: str, out: Path | None, address: str | None, resume: bool, trust: Trust) -> tuple[Path, Ranking]:
     """Returns the sweep's folder too, which by default is a new one under sweeps/."""
-    settings, base = load_settings(source, trust)
-    plan_of(base, trust)  # whatever it names must be found, and allowed, before Ray starts
+    settings, bases = load_settings(source, trust)
+    plan_of(base := next(bases), trust)  # whatever it names must be found, and allowed, before Ray starts
     trust = trust._replace(allow_import=True)  # the trials' own folders name only what the config does
     default_folder = last_folder if resume else claim_folder
     folder = (default_folder("sweeps", Path(source).stem) if out is None else user_path(out)).absolute()
@@ -26,7 +26,7 @@ def run_sweep(source: str, out: Path | None, address: str | None, resume: bool, 
     state = read_state(folder) if resume else State(version=1, settings=settings, base=base)
     if not resume:
         require_empty(folder)
-    elif state.settings != settings or state.base not in bases(source, settings, trust):
+    elif state.settings != settings or (state.base != base and state.base not in bases):
         raise TallyError(f"cannot resume {folder}: {source} or its base config has changed")
     with only_writer(folder), connected(address):
         from tally_agents.sweep import tuning

@@ -1,5 +1,7 @@
 """The settings of a sweep."""
 
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -49,18 +51,18 @@ class Settings(Model):
     gpus_per_trial: Annotated[float, Field(ge=0)] = 0
 
 
-def bases(source: str | Path, settings: Settings, trust: Trust) -> list[Config]:
-    """The sweep's base config, and then what it was in earlier releases."""
+def bases(source: str | Path, settings: Settings, trust: Trust) -> Iterator[Config]:
+    """The sweep's base config, and then what it was in earlier releases. Each is loaded only if it is asked for."""
     beside = find_settings(source).parent / user_path(settings.base)
     name = beside if beside.is_file() else settings.base
-    configs = (load_config(edition, flattened(settings.set)) for edition in (name, *earlier_editions(name)))
-    return [with_init(config, trust)[0] for config in configs]
+    for edition in (name, *earlier_editions(name)):
+        yield with_init(load_config(edition, flattened(settings.set)), trust)[0]
 
 
-def load_settings(source: str | Path, trust: Trust = NO_TRUST) -> tuple[Settings, Config]:
-    """A sweep's settings and its base config. Every choice and both ends of every range are checked now."""
+def load_settings(source: str | Path, trust: Trust = NO_TRUST) -> tuple[Settings, Iterator[Config]]:
+    """A sweep's settings and its `bases`. Every choice and both ends of every range are checked now."""
     settings = validated(Settings, read_settings(source), source)
-    base, *_ = bases(source, settings, trust)
+    base = next(editions := bases(source, settings, trust))
     for key, dimension in settings.space.items():
         if key in ("seed", "game", "threads", "init", "self_play.objective") or key.split(".")[0] in (
             "env",
@@ -72,4 +74,6 @@ def load_settings(source: str | Path, trust: Trust = NO_TRUST) -> tuple[Settings
                 load_config(base.model_dump(), {key: value})
             except TallyError as error:
                 raise TallyError(f"{source}: space: {str(error).removeprefix('config: ')}") from None
-    return settings, base
+    if settings.gpus_per_trial and base.device.startswith("cuda:"):
+        raise TallyError(f"{source}: with gpus_per_trial, Ray chooses each trial's GPU: set device to cuda")
+    return settings, chain([base], editions)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
-from tally_agents.api.configs import load_config
+from tally_agents.api.configs import checked_config, load_config
 from tally_agents.core.config import Config
 from tally_agents.core.schema import Model, Version, validated
 from tally_agents.storage.files import parse_json, read_limited, write_atomically
@@ -23,10 +23,14 @@ class Trial(Model):
     score: float | None = None  # a search trial's best evaluation; a seed's result on the held-out deals
 
 
+def _as_config(base: Any) -> Config:
+    return base if isinstance(base, Config) else checked_config(base, "its config")
+
+
 class State(Model):
     version: Version
     settings: Settings
-    base: Config
+    base: Annotated[Config, BeforeValidator(_as_config), PlainSerializer(Config.in_use)]
     search: list[Trial] = Field(default=[])
     seeds: list[Trial] = Field(default=[])
 
@@ -37,10 +41,14 @@ class State(Model):
     def config(self, trial: Trial) -> Config:
         return load_config(self.base.model_dump(), self.changes(trial) | {"seed": trial.seed})
 
+    @property
+    def gpus_per_trial(self) -> float:
+        """Ray lets a task see every GPU even if it asked for none, so such trials would all take the first."""
+        return self.settings.gpus_per_trial or float(self.base.device == "cuda")
+
     def config_to_train(self, trial: Trial) -> Config:
-        """Ray lets a task see every GPU even if it asked for none, so `auto` would put all the trials on the first."""
         config = self.config(trial)
-        stays_on_cpu = config.device == "auto" and not self.settings.gpus_per_trial
+        stays_on_cpu = config.device == "auto" and not self.gpus_per_trial
         return config.model_copy(update={"device": "cpu"}) if stays_on_cpu else config
 
     def save(self, folder: Path) -> None:

@@ -125,7 +125,7 @@ def _fit(queue: _Queue, new: int, scheduler: ASHAScheduler | None) -> None:
     if not (count := new + len(queue.waiting)):
         return
     needs, total = (
-        {"CPU": queue.state.base.threads, "GPU": queue.state.settings.gpus_per_trial},
+        {"CPU": queue.state.base.threads, "GPU": queue.state.gpus_per_trial},
         len(queue.trials) + new,
     )
     slots = sum(

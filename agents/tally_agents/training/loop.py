@@ -8,14 +8,13 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from tally_agents.core.progress import progress_bar
 from tally_agents.errors import users_code
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run, only_writer
 from tally_agents.training.plan import Plan
-from tally_agents.training.trainer import Trainer
+from tally_agents.training.trainer import Trainer, seeded_trainer
 from tally_agents.training.writer import RunWriter
 from tally_env.core.types import Agent
 
@@ -37,19 +36,18 @@ def train_in(run: Run | Callable[[], Run], plan: Plan, session: Session) -> Run:
     if isinstance(run, Run) and not session.resume:
         run.require_unused()
     checkpoint = read_checkpoint(run.latest) if isinstance(run, Run) and run.latest.exists() else None
-    with _threads(plan.config.threads):
-        trainer = Trainer(plan, checkpoint)
+    with seeded_trainer(plan, checkpoint) as trainer:
         run = run if isinstance(run, Run) else run()
         with only_writer(run.folder), _deferred_signals() as interrupted:
             if not session.resume:
                 run.require_unused()  # another process may have started here in the meantime
             run.progress()  # an unreadable log must stop the run before anything is written
-            run.describe(plan.config, plan.game.env_id, session.changes)
+            run.describe(trainer.config, trainer.game.env_id, session.changes)
             with closing(RunWriter(run, trainer.columns, trainer.timesteps)) as writer:
                 if not checkpoint:
                     writer.save(run.latest, trainer.checkpoint(resumable=True))
                 _loop(trainer, run, writer, interrupted, session)
-    if interrupted.is_set() and trainer.timesteps < plan.config.total_timesteps:
+    if interrupted.is_set() and trainer.timesteps < trainer.config.total_timesteps:
         raise KeyboardInterrupt(f"saved {run.folder} at {trainer.timesteps:,} steps; add --resume to go on")
     return run
 
@@ -99,17 +97,6 @@ def _call_back(session: Session, row: dict[str, float], agent: Agent) -> bool:
     with users_code("on_update"):
         answer = session.on_update(dict(row), agent) if session.on_update else None
     return answer is True or answer is np.True_
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """Results depend on torch's thread count, so the config fixes it for the length of the run."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -1,14 +1,13 @@
 """What a run is made of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tally_agents.core.config import Config
-from tally_agents.core.game import Game
-from tally_agents.core.learner import Learner, Task
+from tally_agents.core.learner import Algorithm
 from tally_agents.evaluation.yardstick import Yardstick
 from tally_agents.storage.checkpoints import Checkpoint
-from tally_env.core.types import Agent
+from tally_env.core.seats import Opponent
 
 OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
 
@@ -16,9 +15,7 @@ OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are th
 class Plan(NamedTuple):
     """A config, with everything that it names already looked up."""
 
-    config: Config
-    game: Game
-    algorithm: Callable[[Task], Learner]
+    algorithm: Algorithm  # it has the config and the game
     yardstick: Yardstick
-    opponents: Mapping[str, Agent]  # those in self-play that are neither the policy itself nor a heuristic
-    init: Checkpoint | None
+    opponents: Mapping[str, Opponent]  # those in self-play that are not the policy itself
+    init: tuple[Checkpoint, Config] | None

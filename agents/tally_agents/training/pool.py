@@ -6,26 +6,23 @@ from collections.abc import Mapping
 import numpy as np
 
 from tally_agents.core.config import SelfPlaySettings
-from tally_agents.core.game import Game
-from tally_agents.networks.agent import PolicyAgent
-from tally_agents.networks.network import Network, Weights
+from tally_agents.core.learner import Algorithm, Trainable, Weights
+from tally_agents.core.self_play import Shares
 from tally_agents.storage.checkpoints import Checkpoint
-from tally_env.core.types import Agent
+from tally_env.core.seats import Opponent
 
 
 class Pool:
     """One snapshot, drawn anew for each update, fills all the snapshots' seats, so they cost one forward pass."""
 
-    def __init__(self, settings: SelfPlaySettings, network: Network, seed: int) -> None:
+    def __init__(self, settings: SelfPlaySettings, network: Trainable, seed: int) -> None:
         self.settings, self.rng = settings, np.random.default_rng([seed, 1])
         self.current, self.past = network, copy.deepcopy(network)
         self.snapshots: dict[int, Weights] = {}  # by the steps trained
 
-    def opponents(self, game: Game, others: Mapping[str, Agent]) -> list[tuple[str | Agent, float]]:
-        """Each opponent, with its share of the seats."""
-        networks = {"current": self.current, "snapshots": self.past}
-        own = {name: game.adapted(PolicyAgent(network), game) for name, network in networks.items()} | dict(others)
-        return [(own.get(name, name), share) for name, share in self.settings.opponents.items()]
+    def opponents(self, algorithm: Algorithm, others: Mapping[str, Opponent]) -> Shares:
+        every = {"current": algorithm.agent(self.current), "snapshots": algorithm.agent(self.past), **others}
+        return [(every[name], share) for name, share in self.settings.opponents.items()]
 
     def prepare(self, timesteps: int) -> None:
         """Take a snapshot if one is due, and choose the one to play next."""

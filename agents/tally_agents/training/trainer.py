@@ -1,49 +1,53 @@
 """The state of a run: a network, its learner and its games, and how they go into a checkpoint and come out again."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
-import torch
 
 from tally_agents.core.agents import Entrant
-from tally_agents.core.learner import Task
 from tally_agents.core.seeds import VALIDATION_SEED, training_seed
 from tally_agents.errors import TallyError
-from tally_agents.networks.agent import PolicyAgent
-from tally_agents.networks.network import checked_device
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
-from tally_agents.training.device import episodes_for
 from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
 
 
+@contextmanager
+def seeded_trainer(plan: Plan, checkpoint: Checkpoint | None = None) -> Iterator["Trainer"]:
+    """Learners draw from the global generators, as Stable-Baselines3 does."""
+    seed = training_seed(plan.algorithm.config.seed, checkpoint.header.timesteps if checkpoint else 0)
+    small_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    with plan.algorithm.running(small_seed):
+        random.seed(small_seed)
+        np.random.seed(small_seed)  # noqa: NPY002
+        yield Trainer(plan, checkpoint, seed)
+
+
 class Trainer:
-    def __init__(self, plan: Plan, checkpoint: Checkpoint | None = None) -> None:
-        config, game = self.config, self.game = plan.config, plan.game
-        self.yardstick = plan.yardstick
+    def __init__(self, plan: Plan, checkpoint: Checkpoint | None, seed: int) -> None:
+        algorithm, self.yardstick, self.seed = plan.algorithm, plan.yardstick, seed
+        config, game = self.config, self.game = algorithm.config, algorithm.game
         self.timesteps = checkpoint.header.timesteps if checkpoint else 0
         self.seconds = checkpoint.header.seconds if checkpoint else 0.0
         self.best = checkpoint.header.best if checkpoint else None
-        self.seed = training_seed(config.seed, self.timesteps)
-        _seed_libraries(self.seed)
-        self.network = game.network(config.policy).to(checked_device(config.device))
+        self.network = algorithm.network()
         if checkpoint:
             self.network.load_weights(checkpoint.section("policy"), checkpoint.path)
         elif plan.init:
-            is_alike = plan.init.header.config.policy == config.policy
-            take_over = self.network.load_weights if is_alike else self.network.start_from
-            take_over(plan.init.section("policy"), plan.init.path)
-        self.agent = game.adapted(PolicyAgent(self.network, config.masking), game)
-        self.pool = None
-        if config.self_play:
-            self.pool = Pool(config.self_play, self.network, self.seed)
-            opponents = self.pool.opponents(game, plan.opponents)
-            batch = game.self_play_engine(config.n_envs, config.self_play, opponents, self.seed)
-        else:
-            batch = game.training_engine(config.n_envs)
-        self.episodes = episodes_for(batch, plan)
-        self.learner = plan.algorithm(Task(config, self.network, self.episodes))
-        self.columns = [*self.learner.statistics, *game.diagnostics()]  # of the log, after the usual ones
+            start, its_config = plan.init
+            algorithm.start_from(self.network, start.section("policy"), its_config, start.path)
+        self.agent = game.policies.adapted(algorithm.agent(self.network), game)
+        self.pool, engine = None, partial(game.training.engine, config.n_envs)
+        if config.self_play and (self_play := game.training.self_play):
+            self.pool = Pool(config.self_play, self.network, seed)
+            opponents = self.pool.opponents(algorithm, plan.opponents)
+            engine = partial(self_play.engine, config.n_envs, config.self_play, opponents)
+        self.learner, self.episodes = algorithm.start(self.network, engine)
+        self.diagnostics = game.scoring.diagnostics
+        self.columns = [*self.learner.statistics, *self.diagnostics]  # of the log, after the usual ones
         if checkpoint and self.timesteps:
             self._restore(checkpoint)
 
@@ -60,7 +64,7 @@ class Trainer:
         if unlisted := statistics.keys() - self.learner.statistics:
             raise TallyError(f"{self.config.algorithm} returned {min(unlisted)!r}, which is not in its `statistics`")
         self.timesteps += self.episodes.steps - before
-        if not torch.cat([weights.detach().flatten() for weights in self.network.parameters()]).isfinite().all():
+        if self.network.has_diverged():
             raise TallyError(
                 f"training diverged after {self.timesteps:,} steps; lower the learning rate, and add --resume"
             )
@@ -71,7 +75,7 @@ class Trainer:
     def evaluate(self) -> dict[str, float]:
         """The policy's results on the validation deals, which are the same for every run and never trained on."""
         mean, low, high = self.yardstick.measure(self.agent, self.config.evaluation.games, VALIDATION_SEED)
-        diagnostics = {key: measure(Entrant("policy", self.agent)) for key, measure in self.game.diagnostics().items()}
+        diagnostics = {key: measure(Entrant("policy", self.agent)) for key, measure in self.diagnostics.items()}
         return {"eval_mean": mean, "eval_low": low, "eval_high": high} | diagnostics
 
     def checkpoint(self, resumable: bool) -> bytes:
@@ -79,8 +83,8 @@ class Trainer:
         if resumable:
             sections["optimizer"] = dict(self.learner.state())
             sections["pool"] = self.pool.tensors() if self.pool else {}
-        header = {"config": self.config, "timesteps": self.timesteps, "seconds": self.seconds, "best": self.best}
-        return checkpoint_bytes(sections, method=self.config.algorithm, **header)
+        header = {"timesteps": self.timesteps, "seconds": self.seconds, "best": self.best}
+        return checkpoint_bytes(sections, self.config, method=self.config.algorithm, **header)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         if self.pool:
@@ -89,11 +93,3 @@ class Trainer:
             self.learner.restore(checkpoint.section("optimizer"))
         except TallyError as error:
             raise TallyError(f"{checkpoint.path} cannot be resumed: {error}") from error
-
-
-def _seed_libraries(seed: int) -> None:
-    """Learners draw from the global generators, as Stable-Baselines3 does."""
-    small_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    random.seed(small_seed)
-    np.random.seed(small_seed)  # noqa: NPY002
-    torch.manual_seed(small_seed)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from tally_agents.api.games import GAMES
 from tally_agents.api.loading import NO_TRUST, Trust, load, resolve
 from tally_agents.core.agents import Entrant
-from tally_agents.core.game import Game, Source
-from tally_agents.core.table import View
+from tally_agents.core.game import Game
+from tally_agents.core.sources import Source
+from tally_agents.core.table import Table, View
 from tally_agents.errors import TallyError, has_extra
 from tally_env.core.types import Agent
 
@@ -49,7 +50,7 @@ class Roster:
 
     def offer(self, game: type[Game]) -> View:
         """The names, with the one that gives hints and the one that takes a seat, unless the person chooses others."""
-        quick = [name for name in _built_in(game) if name not in (*game.searches, *game.trained_searches)]
+        quick = [name for name in _built_in(game) if not game.built_ins[name].is_search]
         players = [*self.own[game.name], *quick]
         return {"names": self.names(game), "adviser": _built_in(game)[0], "player": players[0]}
 
@@ -63,7 +64,7 @@ class Roster:
             raise TallyError(f"{game.title} has no agent {name[:80]!r} here; name other agents after tally play")
         if name in self.own[game.name]:
             return self.own[game.name][name].source.build(game(), 0)
-        if name in game.heuristics:
+        if name in game.built_ins.heuristics:
             return load(name, game.name)
         with self._loading:
             return load(name, game.name)
@@ -81,4 +82,10 @@ class Roster:
 
 def _built_in(game: type[Game]) -> list[str]:
     """Strongest first."""
-    return game.built_in_names(has_extra("train"))[::-1]
+    return list(game.built_ins if has_extra("train") else game.built_ins.heuristics)[::-1]
+
+
+def table_of(game: type[Game]) -> type[Table]:
+    if game.table is None:
+        raise TallyError(f"{game.title} cannot be shown in the browser")
+    return game.table

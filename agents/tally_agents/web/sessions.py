@@ -11,7 +11,7 @@ from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
 from tally_agents.core.table import Table, View
 from tally_agents.errors import TallyError
-from tally_agents.web.roster import Roster
+from tally_agents.web.roster import Roster, table_of
 
 MAX_GAMES = 100  # past this, the game left alone for longest is dropped
 
@@ -28,7 +28,7 @@ class Session:
         self.id = secrets.token_urlsafe(16)
         self.roster, self.game = roster, game
         self.opponents = roster.entrants(game, names)
-        self.table = game.player_table(seed, self.opponents)
+        self.table = table_of(game).for_person(game, seed, names)
         self._advisers: dict[str, Entrant] = {}
         self._closed = False
         self._moving, self._advising = threading.Lock(), threading.Lock()

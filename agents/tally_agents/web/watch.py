@@ -10,6 +10,7 @@ from tally_agents.core.table import View
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.storage.replays import Replay, make_replay, parse_replay
+from tally_agents.web.roster import table_of
 from tally_env.core.checks import InputError
 
 REMEDY = "Make a replay with tally evaluate --record FILE"
@@ -30,17 +31,17 @@ def read_replay(content: bytes) -> Replay:
     except TallyError as error:
         cause = error.__context__
         if isinstance(cause, ValidationError):
-            place = cause.errors()[0]["loc"]
-            if place == ("version",):  # that message says which release to use
+            location = cause.errors()[0]["loc"]
+            if location == ("version",):  # that message says which release to use
                 raise
-            raise TallyError(f"the replay is damaged: {_in_words(place)} is missing or wrong. {REMEDY}") from error
+            raise TallyError(f"the replay is damaged: {_in_words(location)} is missing or wrong. {REMEDY}") from error
         if isinstance(cause, ValueError):
             raise TallyError(f"this is not a replay, or only a part of one. {REMEDY}") from error
         raise
 
 
-def _in_words(place: tuple[int | str, ...]) -> str:
-    match place:
+def _in_words(location: tuple[int | str, ...]) -> str:
+    match location:
         case ("games", int(index), key, *_):
             return f'"{key}" in its game {index + 1}'
         case ("games", int(index)):
@@ -67,7 +68,7 @@ def film(replay: Replay, index: int) -> View:
     recorded, game = replay.games[index], _game_of(replay)
     if len(recorded.agents) != game.seats:
         raise TallyError("the replay does not name one agent for each seat")
-    table = game.spectator_table(replay.seed, recorded.deal, recorded.agents)
+    table = table_of(type(game)).for_replay(game, replay.seed, recorded.deal, recorded.agents)
     frames = [table.view()]
     for number, action in enumerate(recorded.actions, 1):
         if table.over:

@@ -169,7 +169,8 @@ def test_files_past_the_limits_are_refused(tmp_path):
 @pytest.mark.parametrize(("name", "options"), [("TallyFifteen-v0", {"action_mode": "tap"}), ("Tens-v0", {})])
 def test_a_mutated_state_is_refused_or_plays_on_soundly(name, options):
     env, rng, refused = gym.make_vec(name, 1, **options), np.random.default_rng(0), set()
-    fields = env.batch.GAME.names
+    env.reset(seed=0)
+    fields = env.get_state().dtype.names
     for trial in range(600):
         info = env.reset(seed=trial)[1]
         for _ in range(trial % 7):

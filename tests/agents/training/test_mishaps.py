@@ -107,6 +107,6 @@ def test_a_run_resumes_by_name_after_its_shipped_config_was_tuned(tmp_path):
     run = Run(train(ROOT / "configs" / "earlier" / "fifteen-quick.1.yaml", tmp_path / "run", changes=changes))
     train("fifteen-quick", run.folder, resume=True, changes={"total_timesteps": 8192})
     header = read_checkpoint(run.latest).header
-    assert (header.timesteps, header.config.policy.activation) == (8192, "relu")
+    assert (header.timesteps, header.config["policy"]["activation"]) == (8192, "relu")
     with pytest.raises(TallyError, match="cannot resume"):
         train("fifteen-quick", run.folder, resume=True, changes={"ppo.gamma": 0.5})

@@ -27,7 +27,7 @@ from tally_agents.games.fifteen.decisions import record
 from tally_agents.games.fifteen.features import afterstates
 from tally_agents.games.fifteen.game import Fifteen
 from tally_agents.games.fifteen.heuristics import Careful
-from tally_agents.games.fifteen.networks import UNIT
+from tally_agents.games.fifteen.networks import UNIT, AfterstateNetwork
 from tally_agents.games.fifteen.solver.induction import backward_pass
 from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.distribution import LegalCategorical
@@ -39,6 +39,7 @@ from tally_agents.storage.files import require_writable, user_path, write_atomic
 from tally_env import sample_actions
 from tally_env.core.types import Agent, Array
 from tally_env.fifteen.groups import legal_masks
+from tally_env.fifteen.observation import encode
 
 LAYERS = [256, 128, 128]
 ROUNDS = ((0.15, 0.1), (0.85, 0.9))  # each round's share of the games, and of the updates
@@ -68,7 +69,7 @@ class Lessons(NamedTuple):
         rows, groups = np.divmod(np.flatnonzero(masks), masks.shape[1])
         values = self.values[self.starts[chosen][rows] + np.arange(len(rows)) - np.searchsorted(rows, rows)]
         features, points, exact = (
-            torch.as_tensor(a, device=device) for a in (*afterstates(boards, decks, rows, groups), values)
+            torch.as_tensor(a, device=device) for a in (*afterstates(encode(boards, decks), rows, groups), values)
         )
         return Legal.of(masks, device), features, points, exact
 
@@ -148,7 +149,8 @@ def distill(
     config = validated(Config, {"game": game.name, "env": game.model_dump(), "seed": seed, "policy": network})
     where, rng, started = checked_device(device), np.random.default_rng(seed), time.monotonic()
     torch.manual_seed(seed)
-    policy = game.network(network).to(where)
+    batch = game.engine(1)
+    policy = AfterstateNetwork(batch.observation_space, batch.action_space, LAYERS, network.activation).to(where)
     player: Agent = Careful(seed)
     lessons = None
     for number, (game_share, update_share) in enumerate(ROUNDS):

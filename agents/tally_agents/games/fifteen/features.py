@@ -12,6 +12,7 @@ from tally_env.backend.jit import kernel
 from tally_env.backend.places import HOST, Place
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import BONUS, GROUPS, POINTS, SIZES
+from tally_env.fifteen.observation import BOARD, DECK, PACK
 
 TEN = 9  # the index of the value 10, which a pack has four times as often as any other
 LEVELS = 4  # a count is also given as this many flags, which say whether it exceeds a level
@@ -31,22 +32,23 @@ DECK_FLAGS = _columns.add(DECK_LEVELS)  # more than 0, 1, ... cards are left aft
 FEATURES = _columns.size
 
 
-def afterstates(boards: Any, decks: Any, rows: Any, groups: Any, place: Place = HOST) -> tuple[Any, Any]:
+def afterstates(observations: Any, rows: Any, groups: Any, place: Place = HOST) -> tuple[Any, Any]:
     """For each (row, group): its afterstate's features, and its points with the bonus if that is still to be won."""
     features, points = place.empty((len(rows), FEATURES), np.float32), place.empty((len(rows),), np.float32)
-    place.run(_write_afterstates, (rows, groups, features, points), boards, decks)
+    place.run(_write_afterstates, (rows, groups, features, points), observations)
     return features, points
 
 
 @kernel
-def _write_afterstates(rows: Array, groups: Array, features: Array, points: Array, boards: Array, decks: Array) -> None:
+def _write_afterstates(rows: Array, groups: Array, features: Array, points: Array, observations: Array) -> None:
     for i in range(len(rows)):
-        board, deck, group, out = boards[rows[i]], decks[rows[i]], groups[i], features[i]
+        seen, group, out = observations[rows[i]], groups[i], features[i]
         deck_size = cards = worth = 0
         for v in range(10):
-            on_board = board[v] - GROUPS[group, v]
-            in_play = on_board + deck[v]
-            deck_size += deck[v]
+            on_board = int(seen[BOARD + v] * PACK[v] + 0.5) - GROUPS[group, v]
+            in_deck = int(seen[DECK + v] * PACK[v] + 0.5)
+            in_play = on_board + in_deck
+            deck_size += in_deck
             cards += in_play
             worth += in_play * (v + 1)
             half_of_the_copies = 8 if v == TEN else 2

@@ -97,7 +97,7 @@ class Grades(Tabular):
 
 
 def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) -> Grades:
-    swing = schedule.game.swing
+    swing = schedule.game.scoring.swing
     games, variant = schedule.deals, schedule.game.options
     require_room(**variant, extra=BYTES_A_GAME * games * len(entrants))
     with progress_bar("Playing", games * len(entrants), progress) as bar:

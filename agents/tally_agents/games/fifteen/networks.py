@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from tally_agents.games.fifteen.features import FEATURES, WORTH_IN_PLAY, afterstates
 from tally_agents.networks.distribution import LegalCategorical
 from tally_agents.networks.inputs import Inputs
-from tally_agents.networks.kernels import placed
 from tally_agents.networks.legal import Legal
 from tally_agents.networks.network import Network
 from tally_env.fifteen.groups import NUM_GROUPS
-from tally_env.fifteen.observation import BOARD, DECK, PACK, PICK_SUMMARY, SLOTS, positions
+from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS, positions
 
 UNIT = 100  # points to one unit of a network's output
+SHARPNESS_PACE = 3  # the log of the sharpness is this many times its parameter, so that it is learnt faster
 
 
 class AfterstateNetwork(Network):
@@ -28,26 +28,27 @@ class AfterstateNetwork(Network):
     def build(self) -> None:
         self.rater = self.mlp(FEATURES, 2, gain=0.1)
         self.log_sharpness = nn.Parameter(torch.tensor(0.5))
-        self.pack: Tensor
-        self.register_buffer("pack", torch.tensor(PACK), persistent=False)
 
     def rate(self, features: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """Each afterstate's logit, and its rating: the points to come, in UNITs."""
         value, correction = self.rater(features).unbind(1)
         first_guess = 6 * (features[:, WORTH_IN_PLAY] + 1)  # 4 points for each 1 of worth in play
         rating = points / UNIT + first_guess + value
-        return rating.detach() * (3 * self.log_sharpness).exp() + correction, rating
+        return rating.detach() * self.sharpness + correction, rating
+
+    @property
+    def sharpness(self) -> Tensor:
+        """Logits to a UNIT of rating."""
+        return (SHARPNESS_PACE * self.log_sharpness).exp()
+
+    def read(self, observations: Any, masks: Any) -> Inputs:
+        positions(observations.detach().cpu() if isinstance(observations, Tensor) else observations)  # this checks them
+        return super().read(observations, masks)
 
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
-        place, (seen, rows, groups) = placed(legal, observations, legal.rows, legal.actions)
-        boards, decks = self._counts(seen) if isinstance(seen, Tensor) else positions(seen)
-        arrays = afterstates(boards, decks, rows, groups, place)
+        seen, rows, groups = map(legal.for_kernels, (observations, legal.rows, legal.actions))
+        arrays = afterstates(seen, rows, groups, legal.place)
         return Inputs(legal, (), tuple(torch.as_tensor(array, device=observations.device) for array in arrays))
-
-    def _counts(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """`positions`, on a GPU."""
-        boards, decks = ((observations[:, at : at + 10] * self.pack).round().long() for at in (BOARD, DECK))
-        return boards, decks
 
     def logits(self, inputs: Inputs) -> Tensor:
         return self.rate(*inputs.by_pair)[0]
@@ -61,11 +62,12 @@ class AfterstateNetwork(Network):
         return self.assess(inputs)[1]
 
     def q_values(self, observations: Any, masks: Any, actions: Tensor) -> Tensor:
-        """A group's rating depends on no other group, so only these are rated. The result is the logit, in UNITs."""
-        logits, ratings = self.rate(
-            *self.read(observations, np.eye(NUM_GROUPS, dtype=bool)[actions.cpu().numpy()]).by_pair
-        )
-        return ratings + (logits * (-3 * self.log_sharpness).exp() - ratings).detach()
+        """A group's rating depends on no other group, so only these are rated."""
+        only_these = np.eye(NUM_GROUPS, dtype=bool)[actions.cpu().numpy()]
+        logits, ratings = self.rate(*self.read(observations, only_these).by_pair)
+        # The value must rank the groups as the logits do, so it has their correction. Only the rating is trained.
+        correction = logits / self.sharpness - ratings
+        return ratings + correction.detach()
 
 
 class TapNetwork(Network):

@@ -23,8 +23,8 @@ def review(entrant: Entrant, states: Array, played: Array) -> Review:
     """Compare the group played in each state with the agent's. The agent never learns the deck's true order."""
     observations, info = _batch_at(states).look()
     masks, rows = info["action_mask"], np.arange(len(states))
-    if hasattr(entrant.agent, "rate"):
-        points = ratings_by(entrant, "rate", observations, masks)
+    if rate := entrant.abilities.rate:
+        points = ratings_by(entrant, rate, observations, masks)
         return Review(points.argmax(axis=1), points.max(axis=1) - points[rows, played], 0)
     preferred = entrant.ask_once(observations, masks)
     preferred = np.where(masks[rows, preferred], preferred, played)  # an illegal move is no better

@@ -1,6 +1,6 @@
 """A game of Tally Fifteen as the page sees it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def slots_of(subset: int) -> list[int]:
     return [slot for slot in range(rules.MAX_SLOTS) if subset >> slot & 1]
 
 
-def _described(game: rules.Game, group: int, favoured: list[int]) -> View:
+def _described(game: rules.FifteenState, group: int, favoured: list[int]) -> View:
     """A legal group's cards and what it pays. It takes the favoured slots where it can, and then the lowest."""
     candidates = [*favoured, *(slot for slot in range(game.slots) if slot not in favoured)]
     slots: list[int] = []
@@ -56,9 +56,17 @@ class FifteenTable(Table):
         self.event: View = {}
         self.cleared: list[Cleared] = []
 
+    @classmethod
+    def for_replay(cls, game: Any, seed: int, deal: int, names: list[str]) -> Self:
+        return cls(game, game.engine(1), seed, deal)
+
+    @classmethod
+    def for_person(cls, game: Any, seed: int, names: list[str]) -> Self:
+        return cls(game(), game(action_mode="tap").engine(1), seed)
+
     @property
-    def game(self) -> rules.Game:
-        return rules.Game.at(self.batch.games, 0)
+    def game(self) -> rules.FifteenState:
+        return rules.FifteenState.at(self.batch.games, 0)
 
     @property
     def over(self) -> bool:
@@ -145,7 +153,7 @@ class FifteenTable(Table):
         costliest = [int(index) for index in np.argsort(-costs)[:REVIEWED] if costs[index] >= LEAST_COST]
         moves = []
         for index in costliest:
-            game, cleared = rules.Game.at(states, index), self.cleared[index]
+            game, cleared = rules.FifteenState.at(states, index), self.cleared[index]
             moves.append(
                 {
                     "number": index + 1,

@@ -3,14 +3,11 @@
 The expert weighs these by a formula, the search uses that to pick its candidates, and the networks learn from them.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tally_agents.core.columns import Columns
 from tally_env.backend.instructions import lowest_bit, popcount, scratch
 from tally_env.backend.jit import kernel
-from tally_env.backend.places import HOST, Place
 from tally_env.core.cards import RANK, SUIT
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
@@ -19,28 +16,28 @@ from tally_env.tens.opponents import count_outs, unseen_in_observation
 from tally_env.tens.scoring import HAND, PENALTY, lay_scores, subset_totals, suit_slots
 
 # An action's columns. All but the first three are about the cards it keeps.
-_action = Columns()
-POINTS = _action.add()  # scored at once
-GOES_OUT = _action.add()
-DRAWS = _action.add()  # it is an exchange
-CARDS = _action.add()  # held at the next turn
-HELD = _action.add()  # the penalty, counting an average card for one about to be drawn
-OUT_CHANCE = _action.add()  # of being able to go out at the next turn, after the best exchange
-OUT_POINTS = _action.add()  # that chance times the points for going out
-BEST_GAIN = _action.add()  # points plus penalty avoided, of the best lay among the kept cards
-SUIT_PROMISE = _action.add()  # the mean rise in doubled points from one more card
-KEPT_RANKS = _action.add(13)  # cards of each rank
-ACTION_COLUMNS = _action.size
+_action_columns = Columns()
+POINTS = _action_columns.add()  # scored at once
+GOES_OUT = _action_columns.add()
+DRAWS = _action_columns.add()  # it is an exchange
+CARDS = _action_columns.add()  # held at the next turn
+HELD = _action_columns.add()  # the penalty, counting an average card for one about to be drawn
+OUT_CHANCE = _action_columns.add()  # of being able to go out at the next turn, after the best exchange
+OUT_POINTS = _action_columns.add()  # that chance times the points for going out
+BEST_GAIN = _action_columns.add()  # points plus penalty avoided, of the best lay among the kept cards
+SUIT_PROMISE = _action_columns.add()  # the mean rise in doubled points from one more card
+KEPT_RANKS = _action_columns.add(13)  # cards of each rank
+ACTION_COLUMNS = _action_columns.size
 
 # A position's columns.
-_place = Columns()
-SAFE = _place.add()  # the chance that the seat has another turn in this round
-THEIR_CARDS = _place.add()  # the mean size of the others' hands
-HAND_GAIN = _place.add()  # BEST_GAIN for the whole hand
-HAND_HELD = _place.add()
-HAND_OUT_CHANCE = _place.add()  # after the best exchange
-UNSEEN_RANKS = _place.add(13)  # the chance of drawing each rank
-POSITION_COLUMNS = _place.size
+_position_columns = Columns()
+SAFE = _position_columns.add()  # the chance that the seat has another turn in this round
+THEIR_CARDS = _position_columns.add()  # the mean size of the others' hands
+HAND_GAIN = _position_columns.add()  # BEST_GAIN for the whole hand
+HAND_HELD = _position_columns.add()
+HAND_OUT_CHANCE = _position_columns.add()  # after the best exchange
+UNSEEN_RANKS = _position_columns.add(13)  # the chance of drawing each rank
+POSITION_COLUMNS = _position_columns.size
 
 # The chance that another seat goes out at its next turn. A hand chosen for its outs has about two ranks in 13.
 OUT_AFTER_EXCHANGE, OUT_BY_LUCK = 0.16, 0.1
@@ -151,17 +148,15 @@ def describe(observation: Array, actions: Array, position: Array, rows: Array) -
                 row[SUIT_PROMISE] += promises[core & suits[suit]] * share
 
 
-def consequences(observations: Any, actions: Any, edges: Any, place: Place = HOST) -> tuple[Any, Any]:
+def consequences(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array]:
     """The columns of each position and of each action. Position i's actions are `actions[edges[i]:edges[i + 1]]`."""
-    positions = place.full((len(observations), POSITION_COLUMNS), 0, np.float32)
-    rows = place.full((len(actions), ACTION_COLUMNS), 0, np.float32)
-    place.run(_describe_rows, (observations, edges[:-1], edges[1:], positions), actions, rows)
+    positions = np.zeros((len(observations), POSITION_COLUMNS), np.float32)
+    rows = np.zeros((len(actions), ACTION_COLUMNS), np.float32)
+    _describe_rows(observations, actions, edges, positions, rows)
     return positions, rows
 
 
 @kernel
-def _describe_rows(
-    observations: Array, starts: Array, ends: Array, positions: Array, actions: Array, rows: Array
-) -> None:
+def _describe_rows(observations: Array, actions: Array, edges: Array, positions: Array, rows: Array) -> None:
     for i in range(len(observations)):
-        describe(observations[i], actions[starts[i] : ends[i]], positions[i], rows[starts[i] : ends[i]])
+        describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])

@@ -3,15 +3,12 @@
 Checkpoints depend on these columns, so a change to them needs a new policy kind.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tally_agents.core.columns import Columns
 from tally_agents.games.tens import consequences as c
 from tally_agents.games.tens.heuristics import EXPERT_WEIGHTS, expert_worth
 from tally_env.backend.jit import kernel
-from tally_env.backend.places import HOST, Place
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
 from tally_env.tens.rules import MAX_SEATS
@@ -115,31 +112,24 @@ def _write_move(row: Array, best_net_points: float, out: Array) -> None:
     out[OUT_CHANCE_TIMES_GAIN] = row[c.OUT_CHANCE] * row[c.BEST_GAIN] / 20
 
 
-def inputs(observations: Any, columns: Any, rows: Any, edges: Any, place: Place = HOST) -> tuple[Any, Any, Any]:
+def inputs(observations: Array, columns: Array, rows: Array, edges: Array) -> tuple[Array, Array, Array]:
     """From their `consequences`: the inputs of each position and action, then the expert's opinion of each action."""
-    positions = place.full((len(observations), POSITION_INPUTS), 0, np.float32)
-    moves, opinions = place.empty((len(rows), ACTION_INPUTS), np.float32), place.empty((len(rows),), np.float32)
-    place.run(_write_rows, (observations, columns, edges[:-1], edges[1:], positions), rows, moves, opinions)
+    positions = np.zeros((len(observations), POSITION_INPUTS), np.float32)
+    moves, opinions = np.empty((len(rows), ACTION_INPUTS), np.float32), np.empty((len(rows),), np.float32)
+    _write_rows(observations, columns, rows, edges, positions, moves, opinions)
     return positions, moves, opinions
 
 
 @kernel
 def _write_rows(
-    observations: Array,
-    columns: Array,
-    starts: Array,
-    ends: Array,
-    positions: Array,
-    rows: Array,
-    moves: Array,
-    opinions: Array,
+    observations: Array, columns: Array, rows: Array, edges: Array, positions: Array, moves: Array, opinions: Array
 ) -> None:
     for i in range(len(observations)):
         _write_position(observations[i], columns[i], positions[i])
         _write_opponents(observations[i], positions[i])
         best_net_points = 0.0
-        for j in range(starts[i], ends[i]):
+        for j in range(edges[i], edges[i + 1]):
             best_net_points = max(best_net_points, rows[j, c.POINTS] - rows[j, c.HELD])
-        for j in range(starts[i], ends[i]):
+        for j in range(edges[i], edges[i + 1]):
             _write_move(rows[j], best_net_points, moves[j])
             opinions[j] = expert_worth(columns[i], rows[j], EXPERT_WEIGHTS)

@@ -12,7 +12,7 @@ from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.cards import RANK
 from tally_env.core.types import Array
 from tally_env.tens import rules
-from tally_env.tens.observation import PHASE, STACK, checked, read_hand
+from tally_env.tens.observation import PHASE, checked, read_hand
 from tally_env.tens.opponents import greedy_exchange, greedy_lay, unseen_in_observation
 from tally_env.tens.scoring import FULL_HOUSE, HAND, total
 
@@ -49,7 +49,7 @@ def _greedy_rows(observations: Array, hoard: bool, actions: Array) -> None:
         elif observation[PHASE] == rules.OVER or (hoard and size == HAND and total(hand, FULL_HOUSE, RANK) % 10):
             actions[i] = rules.PASS
         else:
-            actions[i] = greedy_lay(hand, size, observation[STACK] > 0)
+            actions[i] = greedy_lay(hand, size)
 
 
 class Greedy:

@@ -11,8 +11,7 @@ from tally_agents.games.tens.heuristics import shortlist
 from tally_agents.games.tens.standings import BASE
 from tally_agents.networks.distribution import LegalCategorical
 from tally_agents.networks.inputs import Inputs
-from tally_agents.networks.kernels import placed
-from tally_agents.networks.legal import Legal, PaddedLegal
+from tally_agents.networks.legal import Legal
 from tally_agents.networks.network import Network, Weights
 from tally_env.tens import observation as at
 from tally_env.tens.rules import PASS
@@ -22,7 +21,6 @@ class CardsNetwork(Network):
     """The position sets the weights of a linear score over an action's inputs, and a small network corrects it."""
 
     gain = 0.1  # of the actor's last layers, at the start
-    max_legal = 512  # half the subsets of ten cards, unless all ten are 10s, of which two packs have eight
     position_inputs, action_inputs = POSITION_INPUTS, ACTION_INPUTS
 
     def build(self) -> None:
@@ -36,10 +34,8 @@ class CardsNetwork(Network):
         self.critic = self.mlp(self.position_inputs, 1, gain=0.1, layers=[self.width, self.width])
 
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
-        place, (seen, actions, edges) = placed(legal, observations, legal.actions, legal.edges)
-        seen = seen if isinstance(seen, Tensor) else at.checked(seen)
-        columns, rows = consequences(seen, actions, edges, place)
-        arrays = features.inputs(seen, columns, rows, edges, place)
+        seen, actions, edges = map(legal.for_kernels, (observations, legal.actions, legal.edges))
+        arrays = features.inputs(seen, *consequences(at.checked(seen), actions, edges), edges)
         positions, moves, opinions = (torch.as_tensor(array, device=observations.device) for array in arrays)
         return Inputs(legal, (positions,), (moves, opinions))
 
@@ -85,11 +81,9 @@ class StandingsNetwork(CardsNetwork):
         self.base.load_weights(weights, source)
 
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
-        if isinstance(legal, PaddedLegal):  # the shortlist is made on the host
-            legal = Legal.of(legal.masks, self.device)
-        seen, actions, edges = at.checked(observations.cpu().numpy()), legal.actions.cpu().numpy(), legal.edges.cpu()
-        columns, rows = consequences(seen, actions, edges.numpy())
-        chosen, counts = shortlist(columns, rows, edges.numpy(), self.SHORTLIST)
+        seen, actions, edges = map(legal.for_kernels, (observations, legal.actions, legal.edges))
+        columns, rows = consequences(at.checked(seen), actions, edges)
+        chosen, counts = shortlist(columns, rows, edges, self.SHORTLIST)
         rows, actions, starts = rows[chosen], actions[chosen], np.append(0, counts.cumsum())
         arrays = (
             *features.inputs(seen, columns, rows, starts),

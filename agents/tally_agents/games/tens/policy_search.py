@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from tally_agents.games.tens.beliefs import likely_states
+from tally_agents.games.tens.beliefs import Policy, likely_states
 from tally_agents.games.tens.standings import temperature, win_chance
 from tally_agents.inputs import Sizes, batched
-from tally_agents.networks.agent import PolicyAgent
 from tally_env.backend.jit import kernel
 from tally_env.core.types import Array, Records
 from tally_env.tens import history, rules
 from tally_env.tens import observation as observation_layout
-from tally_env.tens.batch import movers_views
-from tally_env.tens.rules import Game
+from tally_env.tens.engine import movers_views
+from tally_env.tens.rules import TensState
 
 CANDIDATES = 4  # the policy's likeliest moves, beside the pass
 UNTHINKABLE = 1e-4  # a move that the policy gives less chance is not considered
@@ -21,7 +20,7 @@ UNFINISHED = -1.0  # in place of a chance of winning
 
 
 @kernel
-def _play_rows(games: Records[Game], rows: Array, actions: Array, chances: Array) -> None:
+def _play_rows(games: Records[TensState], rows: Array, actions: Array, chances: Array) -> None:
     """Play in some rows. Where that ends the round, note seat 0's chance of winning the game."""
     for i in range(len(rows)):
         game = games[rows[i]]
@@ -42,7 +41,7 @@ class PolicySearch:
     observation = "history"
     sizes = Sizes(history.SIZE, rules.NUM_ACTIONS, shorter_observation=observation_layout.SIZE)
 
-    def __init__(self, policy: PolicyAgent, seed: int = 0, budget: int = 384) -> None:
+    def __init__(self, policy: Policy, seed: int = 0, budget: int = 384) -> None:
         self.policy, self.rng, self.budget = policy, np.random.default_rng(seed), budget
 
     @batched

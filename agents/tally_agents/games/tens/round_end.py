@@ -14,7 +14,7 @@ def last_state(before: Array, action: int) -> Array:
     return state
 
 
-def result_of(game: rules.Game) -> View:
+def result_of(game: rules.TensState) -> View:
     """Why the round in a `last_state` ended, and each seat's sum."""
     if game.sizes[game.mover] == 0:
         reason = "out"
@@ -26,6 +26,6 @@ def result_of(game: rules.Game) -> View:
     for seat in range(game.players):
         laid = int(game.points[seat])
         held = int(PENALTY[game.hands[seat, : game.sizes[seat]]].sum())
-        place_in_order = (seat - int(game.opener)) % int(game.players)
-        seats.append({"laid": laid, "held": held, "score": laid - held, "had_turn": place_in_order <= int(game.turn)})
+        order_of_play = (seat - int(game.opener)) % int(game.players)
+        seats.append({"laid": laid, "held": held, "score": laid - held, "had_turn": order_of_play <= int(game.turn)})
     return {"reason": reason, "seats": seats}

@@ -11,18 +11,17 @@ from tally_env.core import rng
 from tally_env.core.types import Array, Records
 from tally_env.tens import rules
 from tally_env.tens.opponents import greedy_action
-from tally_env.tens.rules import Game
+from tally_env.tens.rules import TensState
 from tally_env.tens.sampling import hide, known_part
-from tally_env.tens.state import State
 
 CANDIDATES = 4  # the expert's best actions are the ones played out
 REACH = 25  # unless they are this many points behind its first choice
 # Playouts that the expert's own opinion counts for. Greedy plays them, so alone they choose worse than the expert does.
-PRIOR = 400  # tuned on seed 77
+PRIOR = 400
 
 
 @kernel
-def play_out(game: Game) -> float:
+def play_out(game: TensState) -> float:
     """Finish the round with greedy in every seat, and return seat 0's margin over the game so far."""
     game.rounds = game.round + 1
     while game.phase != rules.OVER:
@@ -32,13 +31,13 @@ def play_out(game: Game) -> float:
 
 @kernel
 def _search(
-    games: Records[Game],
+    games: Records[TensState],
     unseen: Array,
     actions: Array,
     budget: int,
     key: int,
     piece: Piece,
-    work: Records[Game],
+    work: Records[TensState],
     margins: Array,
 ) -> None:
     for i in range(piece.first_row, piece.end_row):
@@ -68,7 +67,7 @@ class Search:
         actions = np.argsort(-ratings[rows], axis=1, kind="stable")[:, :CANDIDATES].copy()
         priors = np.take_along_axis(ratings[rows], actions, axis=1)
         actions[priors < priors[:, :1] - REACH] = -1
-        margins, work = np.zeros(actions.shape), np.zeros(1, State.dtype())
+        margins, work = np.zeros(actions.shape), np.zeros(1, TensState.dtype())
         games, unseen = known_part(observations[rows])
         # It plays for this round alone, recalls no reshuffle, and takes all the others' discards for the next seat's.
         games["round"] = games["totals"] = games["reshuffles"] = 0

@@ -1,6 +1,7 @@
 """A game of Tens as the page sees it."""
 
 from collections import deque
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from tally_env.core.cards import RANK
 from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 from tally_env.tens import TensBatch, rules
-from tally_env.tens.batch import why_illegal
 from tally_env.tens.scoring import HAND, Selection, split
 
 LOG = 60  # the latest events that a person's view carries
@@ -24,7 +24,7 @@ def _selections(selections: list[Selection]) -> list[View]:
     return [selection._asdict() for selection in selections]
 
 
-def _hand(game: rules.Game, seat: int) -> list[int]:
+def _hand(game: rules.TensState, seat: int) -> list[int]:
     return game.hands[seat, : game.sizes[seat]].tolist()
 
 
@@ -47,14 +47,24 @@ class TensTable(Table):
         self.sheet: list[list[int]] = []  # each finished round's scores
         self.finished_round: Array | None = None  # its last state, while it is on the table
 
-    @property
-    def game(self) -> rules.Game:
-        return rules.Game.at(self.batch.games, 0)
+    @classmethod
+    def for_replay(cls, game: Any, seed: int, deal: int, names: list[str]) -> Self:
+        return cls(game.engine(1), seed, names, deal)
+
+    @classmethod
+    def for_person(cls, game: Any, seed: int, names: list[str]) -> Self:
+        if not 1 <= len(names) < rules.MAX_SEATS:
+            raise TallyError(f"choose from 1 to {rules.MAX_SEATS - 1} opponents")
+        return cls(game.with_seats(1 + len(names)).engine(1), seed, ["You", *names], viewer=PERSON)
 
     @property
-    def shown(self) -> rules.Game:
+    def game(self) -> rules.TensState:
+        return rules.TensState.at(self.batch.games, 0)
+
+    @property
+    def shown(self) -> rules.TensState:
         """The round on the table. Between two rounds, `game` is already the next."""
-        return self.game if self.finished_round is None else rules.Game.at(self.finished_round, 0)
+        return self.game if self.finished_round is None else rules.TensState.at(self.finished_round, 0)
 
     @property
     def over(self) -> bool:
@@ -107,7 +117,7 @@ class TensTable(Table):
 
     def _step(self, action: int) -> None:
         state = self.batch.get_state()
-        before = rules.Game.at(state, 0)
+        before = rules.TensState.at(state, 0)
         self.observations, rewards, _, _, self.info = self.batch.step([action])
         self.opinions = {}
         round_ended = self.over or self.game.round != before.round
@@ -119,7 +129,7 @@ class TensTable(Table):
             event["scores"] = self.sheet[-1]
         self.log.append(event)
 
-    def _event(self, before: rules.Game, action: int) -> View:
+    def _event(self, before: rules.TensState, action: int) -> View:
         """What the viewer saw of the action just played."""
         seat, laying = int(before.mover), before.phase == rules.LAYING
         hand = _hand(before, seat)
@@ -175,7 +185,7 @@ class TensTable(Table):
         action = self._action(kind, self._checked(slots))
         self._require_turn()
         if not self.info["action_mask"][0, action]:
-            raise TallyError(why_illegal(self.game, action))
+            raise TallyError(self.batch.rules.why_illegal(self.batch.games, 0, action))
         self._step(action)
         if self.over:
             self.leave(opponents)
@@ -214,7 +224,7 @@ class TensTable(Table):
 
     def _seen_by(self, entrant: Entrant) -> Array:
         """The mover's observation, in the form that the agent asks for."""
-        return self.batch.observations_for(entrant.agent, self.observations, np.array([0]))
+        return self.batch.observations_as(entrant.abilities.observation, self.observations, np.array([0]))
 
     def _require_turn(self) -> None:
         if self.over:

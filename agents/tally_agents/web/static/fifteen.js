@@ -75,11 +75,9 @@ export async function playFifteen({ root, offer, open }) {
 
   async function fetchAdvice(route) {
     const [askedOf, agent] = [view, adviser.name];
-    const hasMovedOn = () => view !== askedOf || waiting.length > 0;
-    const answer = await game.ask(route, { agent }, adviser.thinking).catch(unlessOutdated(hasMovedOn));
-    if (!answer) return;
-    const isAboutThisStep = view === askedOf && (answer.step ?? view.step) === view.step;
-    if (!isAboutThisStep || agent !== adviser.name) return;
+    const isOutdated = () => view !== askedOf || waiting.length > 0 || agent !== adviser.name; // then it is asked again
+    const answer = await game.ask(route, { agent }, adviser.thinking).catch(unlessOutdated(isOutdated));
+    if (isOutdated() || !answer) return;
     advice[route] = answer;
     draw();
   }

@@ -13,11 +13,12 @@ from tally_agents import evaluate
 from tally_agents.api.configs import load_config
 from tally_agents.core.config import SelfPlaySettings
 from tally_agents.games.tens import consequences as c
-from tally_agents.games.tens.self_play import SelfPlayBatch
+from tally_agents.games.tens.self_play import ShapedBatch
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run
 from tally_env import sample_actions
 from tally_env.tens import TensBatch, decode
+from tally_env.tens.engine import TensRules
 
 SELF_PLAY = TINY | {
     "game": "tens",
@@ -123,9 +124,9 @@ def test_a_run_brings_its_own_game_and_refuses_the_other(tally, tens_run, fiftee
 @pytest.mark.parametrize("objective", ["margin", "win"])
 def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
     settings = SelfPlaySettings(table_sizes=[2, 3, 8], objective=objective)
-    batch, rng = SelfPlayBatch(90, settings, [1], [("greedy", 1), ("random", 1)]), np.random.default_rng(0)
+    batch, rng = ShapedBatch(TensRules(8, 1), 90, [("greedy", 1), ("random", 1)], settings), np.random.default_rng(0)
     (_, info), done = batch.reset(0), np.zeros(1, bool)
-    total = batch.potential.copy()
+    total = batch.potentials.copy()
     while not done.all():
         _, rewards, done, _, info = batch.step(sample_actions(info["action_mask"], rng))
         total += rewards
@@ -136,7 +137,7 @@ def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
 
 
 def test_a_round_is_worth_less_to_a_player_who_has_all_but_won():
-    batch = SelfPlayBatch(200, SelfPlaySettings(table_sizes=[2], objective="win"), [3], [("greedy", 1)])
+    batch = ShapedBatch(TensRules(2, 3), 200, [("greedy", 1)], SelfPlaySettings(table_sizes=[2], objective="win"))
     masks, sizes = batch.reset(0)[1]["action_mask"], []
     start = batch.get_state()
     for lead in (0, 600):

@@ -26,7 +26,7 @@ def mean_rank(hands):
 
 
 def test_master_is_small_and_wins_more_than_ppo():
-    assert Tens.trained["master"].stat().st_size < 2e6
+    assert Tens.built_ins.trained["master"].stat().st_size < 2e6
     master, ppo = evaluate(["master", "ppo"], "tens", games=2000, against="greedy", num_players=4, rounds=1).agents[:2]
     assert master.win_rate > 0.38 and ppo.win_rate < 0.32
 

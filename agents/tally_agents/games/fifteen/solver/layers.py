@@ -83,8 +83,8 @@ def locate(boards: Array, decks: Array, board_size: int, suits: int) -> tuple[Ar
 
 
 def entries(boards: Array, decks: Array) -> Array:
-    """Each position's place in its multiset's table."""
-    places = np.zeros(len(boards), np.int64)
+    """Each position's index in its multiset's table."""
+    indices = np.zeros(len(boards), np.int64)
     for v in range(9):
-        places = places * (boards[:, v] + decks[:, v] + 1) + boards[:, v]
-    return places * decks.any(axis=1)
+        indices = indices * (boards[:, v] + decks[:, v] + 1) + boards[:, v]
+    return indices * decks.any(axis=1)

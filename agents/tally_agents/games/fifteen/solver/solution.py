@@ -81,12 +81,9 @@ def _prepare(folder: Path, size: int) -> None:
             path.unlink()
 
 
-def folder_of(spec: str | Path) -> Path | None:
-    """The folder that `optimal@DIR` names, or a folder that holds a save, whole or not."""
-    if isinstance(spec, str) and spec.partition("@")[0] == "optimal":
-        return user_path(spec.removeprefix("optimal@")) if "@" in spec else None
-    folder = user_path(spec)
-    return folder if (folder / MANIFEST).exists() or any(folder.glob("moves-*.npy")) else None
+def holds_a_save(folder: Path) -> bool:
+    """Whole or not."""
+    return (folder / MANIFEST).exists() or any(folder.glob("moves-*.npy"))
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -112,10 +109,10 @@ class Optimal:
     def act(self, observations: Array, masks: Array) -> Array:
         board, deck = positions(observations)
         depths, members = locate(board, deck, *self.variant)
-        places, actions = entries(board, deck), np.empty(len(board), np.int64)
+        indices, actions = entries(board, deck), np.empty(len(board), np.int64)
         for depth in np.unique(depths):
             rows = depths == depth
-            actions[rows] = self.tables[depth][layers(*self.variant)[depth].starts[members[rows]] + places[rows]]
+            actions[rows] = self.tables[depth][layers(*self.variant)[depth].starts[members[rows]] + indices[rows]]
         return actions
 
 

@@ -1,7 +1,6 @@
-"""A game that the packages know nothing of trains and is evaluated, given one line in the table of games."""
+"""A solitaire that the packages know nothing of trains and is evaluated, given one line in the table of games."""
 
 import json
-from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +10,9 @@ import tally_agents
 from helpers import TINY
 from tally_agents.api.games import GAMES
 from tally_agents.core.agents import RandomAgent
-from tally_agents.core.game import Game, Rate
+from tally_agents.core.built_ins import BuiltIn, BuiltIns
+from tally_agents.core.game import Game
+from tally_agents.core.scoring import Rate, Scoring
 from tally_env.core import rng
 from tally_env.core.batch import Batch, Frame
 from tally_env.core.types import Int8, Record
@@ -25,12 +26,11 @@ class Pick(Record):
 
 
 class PickBatch(Batch):
-    GAME = Pick.dtype()
     observation_space = gym.spaces.Box(0, 1, (2,), np.float32)
     action_space = gym.spaces.Discrete(2)
 
     def __init__(self, num_envs, turns):
-        super().__init__(num_envs, frame_bytes=16, on_illegal="ignore", num_threads=1)
+        super().__init__(num_envs, Pick.blank(), frame_bytes=16)
         self.turns = turns
 
     def _step(self, actions, autoreset):
@@ -38,14 +38,14 @@ class PickBatch(Batch):
         rewards = self._cards(games)[np.arange(self.num_envs), actions] * live
         games["score"] += rewards
         games["turn"] += live
-        observations, info = self._observe(games)
+        observations, info = self._observe(games, None)
         return Frame(observations, rewards.astype(float), games["turn"] == self.turns, np.zeros_like(live), info)
 
     def _cards(self, games):
         keys = [(rng.derive(game["stream"], game["number"]), 2 * int(game["turn"])) for game in games]
         return np.array([[1 + rng.below(key, first + i, 10) for i in range(2)] for key, first in keys])
 
-    def _observe(self, games):
+    def _observe(self, games, rows):
         masks = np.repeat(games["turn"][:, None] < self.turns, 2, axis=1).astype(np.int8)
         return np.float32(self._cards(games) / 10), {"action_mask": masks, "illegal": np.zeros(len(games), bool)}
 
@@ -63,15 +63,15 @@ class PickGame(Game):
     name = "pick"
     title = "Pick"
     env_id = "Pick-v0"
-    heuristics: ClassVar = {"random": RandomAgent}
-    rates: ClassVar = {"high_rate": Rate("High", lambda games: games["score"] > 30)}
+    built_ins = BuiltIns({"random": BuiltIn(RandomAgent)})
 
     def engine(self, num_envs):
         return PickBatch(num_envs, self.turns)
 
     @property
-    def optimum(self):
-        return 7.15 * self.turns  # the mean of the larger of two cards
+    def scoring(self):
+        best = 7.15 * self.turns  # the mean of the larger of two cards
+        return Scoring(best, rates={"high_rate": Rate("High", lambda games: games["score"] > 30)})
 
 
 def test_a_third_game_trains_resumes_and_is_evaluated(monkeypatch, tally, tmp_path):

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation with action masks. The tests hold its updates to those of sb3-contrib's MaskablePPO."""
+"""PPO's rollouts and updates. The tests hold them to those of sb3-contrib's MaskablePPO."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,13 +8,10 @@ import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
-from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
 from tally_agents.networks.distribution import Distribution, LegalCategorical
-from tally_agents.networks.graphs import Graphed
-from tally_agents.networks.inputs import Inputs, stored
+from tally_agents.networks.inputs import Inputs, Store
 from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
-from tally_env.backend.memory import require_memory
 from tally_env.core.types import Array
 
 MINIBATCH_STATISTICS = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction")
@@ -29,25 +26,24 @@ class Rollout(NamedTuple):
     returns: Tensor
 
 
-class PPO:
+class PPOLearner:
     statistics: Sequence[str] = ("learning_rate", *MINIBATCH_STATISTICS, "explained_variance")
 
-    def __init__(self, task: Task) -> None:
-        self.settings, self.network, self.episodes = task.config.ppo, task.network, task.episodes
-        step_bytes = 8 * flatdim(self.network.observation_space) + 2 * flatdim(self.network.action_space) + 64
-        require_memory("a rollout of n_envs * ppo.n_steps", task.config.n_envs * self.settings.n_steps * step_bytes)
-        self.on_device = not isinstance(self.episodes, Episodes)  # the games are tensors too
-        # A user's network may do things that a graph cannot capture.
-        self.graphed = self.on_device and self.network.device.type == "cuda" and ":" not in task.config.policy.kind
-        # These two are tensors, so that a graph sees them change.
+    def __init__(self, task: Task, settings: Any, capturable: bool = False) -> None:
+        self.settings, self.network, self.episodes = settings, task.network, task.episodes
+        size = task.config.n_envs * settings.n_steps * self._bytes_a_step()
+        self.episodes.batch.place.require_memory("a rollout of n_envs * ppo.n_steps", size)
+        # These two are tensors, so that a CUDA graph sees them change.
         self.learning_rate, self.ent_coef = (torch.zeros((), device=self.network.device) for _ in range(2))
         self.optimizer = torch.optim.Adam(
-            self.network.parameters(), self.learning_rate, eps=1e-5, fused=True, capturable=self.graphed
+            self.network.parameters(), self.learning_rate, eps=1e-5, fused=True, capturable=capturable
         )
-        self.learn_whole_minibatch = Graphed(self._learn) if self.graphed else self._learn
         self.inputs: Inputs | None = None  # of the positions that the games are in
         self.store: Any = None  # of the rollout's inputs
         self.rollout: Rollout
+
+    def _bytes_a_step(self) -> int:
+        return 8 * flatdim(self.network.observation_space) + 2 * flatdim(self.network.action_space) + 64
 
     def update(self, progress: float) -> Mapping[str, float]:
         ppo = self.settings
@@ -56,16 +52,13 @@ class PPO:
         self.ent_coef.fill_(linear(ppo.ent_coef, ppo.final_ent_coef, progress))
         self._keep(*self._collect())
         self.network.train()
-        records = []
-        for _ in range(ppo.n_epochs):
-            for rows in self._shuffled().split(ppo.batch_size):
-                records.append(self.learn_whole_minibatch(rows) if len(rows) == ppo.batch_size else self._learn(rows))
+        records = [self._learn(rows) for _ in range(ppo.n_epochs) for rows in self._shuffled().split(ppo.batch_size)]
         means = dict(zip(MINIBATCH_STATISTICS, torch.stack(records).mean(0).tolist(), strict=True))
         explained = float(1 - self.rollout.advantages.var() / self.rollout.returns.var())
         return means | {"learning_rate": learning_rate, "explained_variance": explained}
 
     @torch.no_grad()
-    def _collect(self) -> tuple[Any, Rollout]:
+    def _collect(self) -> tuple[list[Inputs], Rollout]:
         self.network.eval()
         inputs, seen, steps = self.inputs or self._look(), [], []
         for _ in range(self.settings.n_steps):
@@ -77,7 +70,7 @@ class PPO:
         actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
         advantages = self._advantages(rewards, goes_on, values, self.network.values(inputs))
         parts = (actions, log_probs, advantages, advantages + values)
-        return stored(seen), Rollout(*(part.flatten(0, 1) for part in parts))
+        return seen, Rollout(*(part.flatten(0, 1) for part in parts))
 
     def _pruned(self, inputs: Inputs, distribution: Distribution, actions: Tensor) -> Inputs:
         """An action that was not played has a gradient in proportion to its chance, so the least likely add little."""
@@ -86,27 +79,20 @@ class PPO:
         was_played = inputs.legal.actions == inputs.legal.spread(actions)
         return inputs.only(was_played | (distribution.probs >= self.settings.prune_below))
 
-    def _keep(self, store: Any, rollout: Rollout) -> None:
-        """A graph reads fixed addresses, so there each rollout is copied over the first."""
-        if self.graphed and self.store:
-            self.store.refill(store)
-            for old, new in zip(self.rollout, rollout, strict=True):
-                old.copy_(new)
-        else:
-            self.store, self.rollout = store, rollout
+    def _keep(self, seen: list[Inputs], rollout: Rollout) -> None:
+        self.store, self.rollout = Store(seen), rollout
 
     def _look(self) -> Inputs:
         return self.network.read(self.episodes.observations, self.episodes.masks())
 
     def _play(self, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """The scaled rewards, and whether each game goes on."""
-        step = self.episodes.step(actions if self.on_device else actions.cpu().numpy())
-        rewards, terminated, truncated = (torch.as_tensor(part) for part in step.frame[1:4])
-        scaled = rewards.float().to(actions.device) * self.settings.reward_scale
-        if step.cut_off is not None:  # a truncated game had a future: estimate it, whatever was legal there
-            future = self.network.values(self.network.read(step.cut_off, self.episodes.masks() | True))
-            scaled += self.settings.gamma * future * truncated.to(actions.device)
-        return scaled, ~(terminated | truncated).to(actions.device)
+        """The scaled rewards, and whether each game goes on. One that is cut off for stalling earns nothing more."""
+        _, rewards, terminated, truncated, _ = self.episodes.step(self._for_the_engine(actions)).frame
+        scaled = torch.as_tensor(rewards, dtype=torch.float32, device=actions.device) * self.settings.reward_scale
+        return scaled, torch.as_tensor(~(terminated | truncated), device=actions.device)
+
+    def _for_the_engine(self, actions: Tensor) -> Any:
+        return actions.cpu().numpy()
 
     def _advantages(self, rewards: Tensor, goes_on: Tensor, values: Tensor, last_values: Tensor) -> Tensor:
         """Generalised advantage estimates, shape (steps, games)."""
@@ -117,10 +103,8 @@ class PPO:
         return advantages
 
     def _shuffled(self) -> Tensor:
-        """The rollout's entries. On the host the order is the one that MaskablePPO would draw, game by game."""
+        """The rollout's entries. The order is the one that MaskablePPO would draw, game by game."""
         n_steps, n_envs = self.settings.n_steps, self.episodes.batch.num_envs
-        if self.on_device:
-            return torch.randperm(n_steps * n_envs, device=self.network.device)
         games, steps = np.divmod(np.random.permutation(n_steps * n_envs), n_steps)  # noqa: NPY002
         return torch.as_tensor(steps * n_envs + games, device=self.network.device)
 

@@ -1,15 +1,14 @@
-"""Double DQN (van Hasselt, Guez and Silver, 2016), with masks in both acting and targets."""
+"""DQN's replay buffer and updates."""
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
-from tally_agents.core.config import DQNSettings
 from tally_agents.core.learner import Task
 from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
 from tally_env import sample_actions
@@ -38,23 +37,23 @@ class ReplayBuffer:
 
     def add(self, batch: Transitions) -> None:
         self.columns = self.columns or [np.empty((self.capacity, *part.shape[1:]), part.dtype) for part in batch]
-        places = (self.added + np.arange(len(batch.actions))) % self.capacity
+        rows = (self.added + np.arange(len(batch.actions))) % self.capacity
         for column, part in zip(self.columns, batch, strict=True):
-            column[places] = part
-        self.added += len(places)
+            column[rows] = part
+        self.added += len(rows)
 
     def sample(self, size: int, rng: np.random.Generator) -> Transitions:
         rows = rng.integers(min(self.added, self.capacity), size=size)
         return Transitions(*(column.take(rows, axis=0) for column in self.columns))
 
 
-class DQN:
+class DQNLearner:
     """The replay buffer is not saved: a resumed run fills it again."""
 
     statistics: Sequence[str] = ("learning_rate", "exploration", "loss")
 
-    def __init__(self, task: Task) -> None:
-        self.settings, self.network, self.episodes = task.config.dqn or DQNSettings(), task.network, task.episodes
+    def __init__(self, task: Task, settings: Any) -> None:
+        self.settings, self.network, self.episodes = settings, task.network, task.episodes
         step_bytes = 8 * flatdim(self.network.observation_space) + 2 * flatdim(self.network.action_space) + 16
         require_memory("a replay buffer of dqn.buffer_size", self.settings.buffer_size * step_bytes)
         self.buffer = ReplayBuffer(self.settings.buffer_size)

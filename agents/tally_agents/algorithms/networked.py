@@ -1,0 +1,124 @@
+"""What the algorithms that train a torch network share, and the one that runs a user's learner."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from tally_agents.core.config import Config, PolicySettings
+from tally_agents.core.episodes import Episodes
+from tally_agents.core.game import Game
+from tally_agents.core.imports import REFERENCE, imported, require_arguments
+from tally_agents.core.learner import Algorithm, Learner, Task, Weights
+from tally_agents.errors import TallyError, require_extra, suggest
+from tally_env.core.batch import Batch
+from tally_env.core.types import Agent
+
+if TYPE_CHECKING:
+    from tally_agents.networks.network import Network
+
+
+class NetworkAlgorithm(Algorithm):
+    def check(self) -> None:
+        policy, kinds = self.config.policy, self.game.policies.kinds
+        if REFERENCE.fullmatch(kind := policy.kind):
+            if policy != PolicySettings(kind=kind, args=policy.args):
+                raise TallyError(f"policy.layers and policy.activation do not reach {kind}: use policy.args")
+            require_discrete(self.game, f"policy.kind {kind}")
+            return
+        if kind not in kinds:
+            choices = suggest(kind, [*kinds, "module:Class"])
+            raise TallyError(f"policy.kind: {kind!r} is not a choice for {self.game.name}; {choices}")
+        if policy.args:
+            raise TallyError(f"policy.args are for a network of your own, and policy.kind is {kind!r}")
+        if kinds[kind].needs_masks and not self.config.masking:
+            raise TallyError(f"policy.kind {kind!r} scores legal actions alone, so it needs masking; 'mlp' does not")
+        for option, value in kinds[kind].needs.items():
+            if getattr(self.game, option) != value:
+                raise TallyError(f"policy.kind {kind!r} needs env.{option} {value!r}; 'mlp' suits any game")
+
+    @contextmanager
+    def running(self, seed: int) -> Iterator[None]:
+        """Results depend on torch's thread count, so the config fixes it."""
+        require_extra("train", f"algorithm {self.config.algorithm}")
+        import torch
+
+        before = torch.get_num_threads()
+        torch.set_num_threads(self.config.threads)
+        torch.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+    def network(self) -> "Network":
+        from tally_agents.networks.network import checked_device
+
+        return network_for(self.game, self.config.policy).to(checked_device(self.config.device))
+
+    def agent(self, network: "Network", sampling_seed: int | None = None) -> Agent:
+        from tally_agents.networks.agent import PolicyAgent
+
+        return PolicyAgent(network, self.config.masking, sampling_seed, self.game.policies.observation)
+
+    def player(self, weights: Weights, source: object, sampling_seed: int | None) -> Agent:
+        """On the CPU, wherever it was trained."""
+        require_extra("train", f"playing {source}")
+        import torch
+
+        with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
+            network = network_for(self.game, self.config.policy)
+        network.load_weights(weights, source)
+        return self.agent(network, sampling_seed)
+
+    def start_from(self, network: "Network", weights: Weights, theirs: Config, source: object) -> None:
+        take_over = network.load_weights if theirs.policy == self.config.policy else network.start_from
+        take_over(weights, source)
+
+    def start(self, network: "Network", engine: Callable[[], Batch]) -> tuple[Learner, Episodes]:
+        """The one point at which the games' device is decided. `auto` leaves them on the CPU."""
+        if self.config.device.startswith("cuda"):
+            try:
+                return self.start_on_gpu(network)
+            except GamesStayError as reason:
+                warnings.warn(f"only the network is on the GPU, and the games stay on the CPU: {reason}", stacklevel=1)
+        return super().start(network, engine)
+
+    def start_on_gpu(self, network: "Network") -> tuple[Learner, Any]:
+        raise GamesStayError(f"{self.config.algorithm} plays on NumPy arrays")
+
+
+class GamesStayError(Exception):
+    """Why a run cannot keep its games on the GPU."""
+
+
+class OwnAlgorithm(NetworkAlgorithm):
+    """`algorithm: module:Class`. The class is imported to train, and never to play."""
+
+    def learner_class(self) -> Any:
+        found = imported(self.config.algorithm)
+        require_arguments(self.config.algorithm, found, "task", **self.config.algorithm_args)
+        return found
+
+    def learner(self, task: Task) -> Learner:
+        return self.learner_class()(task, **self.config.algorithm_args)
+
+
+def network_for(game: Game, policy: PolicySettings) -> "Network":
+    """This imports a user's own network, so a stored config needs permission first."""
+    batch, kinds = game.engine(1), game.policies.kinds
+    spaces = (batch.observation_space, batch.action_space)
+    if policy.kind in kinds:
+        return resolve_name(kinds[policy.kind].network)(*spaces, policy.layers, policy.activation)
+    from tally_agents.networks.custom import CustomNetwork
+
+    module = imported(policy.kind)
+    require_arguments(policy.kind, module, "observation_size", "num_actions", **policy.args)
+    return CustomNetwork(*spaces, policy.kind, partial(module, **policy.args))
+
+
+def require_discrete(game: Game, purpose: str) -> None:
+    if game.engine(1).action_space.shape:
+        raise TallyError(f"{purpose} needs actions that are single numbers: choose another env.action_mode")

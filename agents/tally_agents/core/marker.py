@@ -1,0 +1,3 @@
+"""The mark near the start of every report. An output may replace a file that has it."""
+
+MARKER = "tally-env report"

@@ -1,0 +1,27 @@
+"""The policies that a game can be trained with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tally_agents.core.config import PolicySettings
+from tally_env.core.types import Agent
+
+
+@dataclass(frozen=True)
+class PolicyKind:
+    network: str  # `module:Class`, so that torch is imported only when a network is built
+    needs: Mapping[str, Any] = field(default_factory=dict)  # options that the game must have
+    needs_masks: bool = False  # it can only score legal actions
+    builds_on: PolicySettings | None = None  # another policy that `init` may be, whose weights it takes over
+
+
+STOCK_KINDS = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
+
+
+@dataclass(frozen=True)
+class Policies:
+    kinds: Mapping[str, PolicyKind] = field(default_factory=STOCK_KINDS.copy)
+    observation: str = "default"  # the kind that they are trained on, and so ask for
+    # From a policy and the game that it is to play, to an agent that chooses among the default actions.
+    adapted: Callable[[Agent, Any], Agent] = lambda policy, game: policy

@@ -1,0 +1,24 @@
+"""How a game's results are judged."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from tally_agents.core.agents import Entrant
+from tally_env.core.types import Array
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share of games that evaluations report beside the score."""
+
+    heading: str
+    happened: Callable[[Array], Array]  # from the records of finished games to a boolean for each
+
+
+@dataclass(frozen=True)
+class Scoring:
+    optimum: float | None = None  # the mean score of perfect play, if it is known
+    swing: float = 0  # points that one rare event can move a game's result by; see `statistics.estimate`
+    rates: Mapping[str, Rate] = field(default_factory=dict)
+    # More figures for each evaluation during training, by their columns in the log.
+    diagnostics: Mapping[str, Callable[[Entrant], float]] = field(default_factory=dict)

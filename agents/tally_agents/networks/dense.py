@@ -1,0 +1,70 @@
+"""Inputs with a pair for every action, legal or not. A GPU needs shapes that do not depend on the masks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tally_agents.networks.inputs import Inputs
+from tally_agents.networks.legal import Legal
+from tally_env.backend.places import Place
+
+RULED_OUT = -1e8  # the bias of an illegal action
+
+
+class DenseLegal(Legal):
+    """It also avoids the scattered sums of `Legal`, which a GPU adds up in another order each time."""
+
+    bias: Tensor
+
+    def __init__(self, bias: Tensor, place: Place) -> None:
+        """`bias` has shape (rows, actions)."""
+        (self.size, self.width), self.bias, self.place = bias.shape, bias.flatten(), place
+        self.flat = torch.arange(bias.numel(), device=bias.device)
+        self.rows, self.actions = self.flat // self.width, self.flat % self.width
+
+    @classmethod
+    def of_masks(cls, masks: Tensor, place: Place) -> "DenseLegal":
+        return cls(RULED_OUT * ~masks, place)
+
+    @property
+    def masks(self) -> Tensor:
+        return self._table(self.bias == 0)
+
+    def for_kernels(self, tensor: Tensor) -> Any:
+        return tensor
+
+    def index_of(self, actions: Tensor) -> Tensor:
+        return self.flat[:: self.width] + actions
+
+    def draw(self, weights: Tensor, totals: Tensor) -> Tensor:
+        races = weights / torch.empty_like(weights).exponential_()
+        return torch.where(self.masks, self._table(races), -1).argmax(dim=1)
+
+    def total(self, values: Tensor) -> Tensor:
+        return self._table(values).sum(dim=1)
+
+    def spread(self, values: Tensor) -> Tensor:
+        return values[:, None].expand(-1, self.width).flatten()
+
+    def _table(self, values: Tensor) -> Tensor:
+        return values.view(self.size, self.width)
+
+
+class DenseStore:
+    """`Store`, for these inputs."""
+
+    def __init__(self, batches: Sequence[Any]) -> None:
+        self.place, self.row_parts, width = batches[0].legal.place, len(batches[0].by_row), batches[0].legal.width
+        parts = [
+            (*one.by_row, *(part.unflatten(0, (-1, width)) for part in (one.legal.bias, *one.by_pair)))
+            for one in batches
+        ]
+        self.tensors = [torch.cat(same) for same in zip(*parts, strict=True)]
+
+    def take(self, rows: Tensor) -> Inputs:
+        taken = [tensor[rows] for tensor in self.tensors]
+        bias, *by_pair = taken[self.row_parts :]
+        by_row = tuple(taken[: self.row_parts])
+        return Inputs(DenseLegal(bias, self.place), by_row, tuple(part.flatten(0, 1) for part in by_pair))

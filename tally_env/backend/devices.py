@@ -1,0 +1,46 @@
+"""From a `device` option to its place. Nothing else asks whether the games are on a GPU."""
+
+import re
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+from tally_env.backend.errors import InputError
+from tally_env.backend.places import HOST, Place
+
+NO_GPU = "torch finds no GPU: check nvidia-smi, and that torch is a CUDA build"
+OLDEST_CUDA, OLDEST_GPU = 13, (7, 5)  # the `cuda` extra's compiler, and the compute capability that it needs
+
+
+def place_for(device: Any, host: Place = HOST) -> Place:
+    """`host`, unless the device is a GPU. Then that must be usable."""
+    if device is None or str(device) == "cpu":
+        return host
+    if not re.fullmatch(r"cuda(:\d+)?", str(device)):
+        raise InputError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
+    return _gpu(str(device))
+
+
+@cache
+def _gpu(name: str) -> Place:
+    if reason := _why_unusable(name):
+        raise InputError(f"device {name!r} cannot be used: {reason}")
+    from tally_env.backend.cuda import Gpu
+
+    return Gpu(name)
+
+
+def _why_unusable(name: str) -> str | None:
+    if not (find_spec("torch") and find_spec("numba_cuda")):
+        return "games on a GPU need the 'cuda' extra: in a clone, run pip install '.[cuda]'"
+    import torch
+
+    if not torch.cuda.is_available():
+        return NO_GPU
+    if (torch.device(name).index or 0) >= torch.cuda.device_count():
+        return f"torch finds only {torch.cuda.device_count()} GPU(s)"
+    if int((torch.version.cuda or "0").split(".")[0]) < OLDEST_CUDA:
+        return f"games on a GPU need torch 2.11 or later, built for CUDA {OLDEST_CUDA}, not for {torch.version.cuda}"
+    if (capability := torch.cuda.get_device_capability(name)) < OLDEST_GPU:
+        return "games on a GPU need compute capability {}.{}, and this one has {}.{}".format(*OLDEST_GPU, *capability)
+    return None

@@ -1,0 +1,195 @@
+"""Tens as `Rules`: its kernels over many games, from which every batch and environment of it is made."""
+
+from typing import Any, TypedDict
+
+import gymnasium as gym
+import numpy as np
+
+from tally_env.backend.jit import inline_kernel, kernel
+from tally_env.core.cards import RANK, checked_decks
+from tally_env.core.checks import one_of, whole_number, whole_numbers
+from tally_env.core.turns import DEAL, MOVER, NOBODY, Rules, Turns
+from tally_env.core.types import Array, Info, Records
+from tally_env.tens import history, rules, state
+from tally_env.tens.history import OBSERVATIONS, write_history
+from tally_env.tens.observation import SIZE, write_mask, write_observation
+from tally_env.tens.opponents import BUILT_IN, GREEDY, RANDOM, greedy_action, random_action
+from tally_env.tens.rules import TensState
+from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
+
+WIDTHS = {"default": SIZE, "history": history.SIZE}
+
+
+@inline_kernel
+def show(game: TensState, seat: int, observation: Array, mask: Array, hand: Array, scores: Array) -> None:
+    write_observation(game, seat, observation)
+    write_mask(game, seat, mask)
+    for slot in range(HAND):
+        hand[slot] = game.hands[seat, slot]
+    for other in range(len(scores)):
+        scores[other] = game.totals[other]
+
+
+@kernel
+def _show_rows(
+    games: Records[TensState], observations: Array, masks: Array, hands: Array, scores: Array, seat: int
+) -> None:
+    for i in range(len(games)):
+        show(games[i], games[i].mover if seat == MOVER else seat, observations[i], masks[i], hands[i], scores[i])
+
+
+@kernel
+def history_rows(games: Records[TensState], observations: Array, seat: int) -> None:
+    for i in range(len(games)):
+        write_history(games[i], games[i].mover if seat == MOVER else seat, observations[i])
+
+
+@kernel
+def _selection_rows(games: Records[TensState], selections: Array, seat: int) -> None:
+    for i in range(len(games)):
+        write_selections(games[i].last_lay[seat], games[i].stack_bonuses, selections[i])
+
+
+@kernel
+def _deal_rows(games: Records[TensState]) -> None:
+    for i in range(len(games)):
+        rules.deal(games[i])
+
+
+@kernel
+def _start_rows(games: Records[TensState], decks: Array) -> None:
+    for i in range(len(games)):
+        rules.start_round(games[i], decks[i])
+
+
+@kernel
+def _earned_rows(games: Records[TensState], earned: Array, reward: int) -> None:
+    for i in range(len(games)):
+        for seat in range(games[i].players):
+            earned[i, seat] = rules.earned(games[i], seat, reward)
+
+
+@kernel
+def _advance_rows(
+    games: Records[TensState], actions: Array, seating: Array, movers: Array, illegal: Array, earned: Array, reward: int
+) -> None:
+    for i in range(len(games)):
+        game = games[i]
+        illegal[i] = actions[i] >= 0 and not rules.play(game, actions[i])
+        if actions[i] == DEAL:
+            rules.deal(game)
+        while game.phase != rules.OVER and RANDOM <= seating[i, game.mover] <= GREEDY:
+            rules.play(game, random_action(game) if seating[i, game.mover] == RANDOM else greedy_action(game))
+        movers[i] = NOBODY if game.phase == rules.OVER else game.mover
+        earned[i] = rules.earned(game, 0, reward)
+
+
+class RuleOptions(TypedDict, total=False):
+    max_turns: int
+    stack_bonuses: bool
+    reward: str
+    render_view: int | str
+    observation: str
+
+
+class TensRules(Rules):
+    """`TensBatch` describes the options."""
+
+    observations, opponents, deal_options = OBSERVATIONS, BUILT_IN, ("deck", "first_player")
+
+    def __init__(
+        self,
+        num_players: int = 4,
+        rounds: int = 10,
+        max_turns: int = 40,
+        stack_bonuses: bool = False,
+        reward: str = "score",
+        render_view: int | str = "mover",
+        observation: str = "default",
+    ) -> None:
+        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self.players = whole_number("num_players", num_players, 2, rules.MAX_SEATS)
+        self.reward = rules.REWARDS.index(one_of("reward", reward, rules.REWARDS))
+        self.render_view = one_of("render_view", render_view, ("mover", "all", *range(self.players)))
+        self.blank = TensState.blank(
+            players=self.players,
+            rounds=whole_number("rounds", rounds, 1, rules.MAX_ROUNDS),
+            max_turns=whole_number("max_turns", max_turns, 1, rules.MAX_TURNS),
+            stack_bonuses=one_of("stack_bonuses", stack_bonuses, (False, True)),
+        )
+        width = WIDTHS[observation]
+        self.observation_space = gym.spaces.Box(history.LOW[:width], history.HIGH[:width], dtype=np.float32)
+        self.action_space = gym.spaces.Discrete(rules.NUM_ACTIONS)
+
+    def deal(self, games: Array, options: Info) -> None:
+        _deal_rows(games)
+        if options.get("first_player") is not None:
+            first = whole_numbers("first_player", options["first_player"], self.players, (), (len(games),))
+            games["opener"] = games["mover"] = first
+        if options.get("deck") is not None:
+            decks = checked_decks(options["deck"], len(games), 52, rules.packs(self.players))
+            _start_rows(games, decks.astype(np.int32, order="C"))
+
+    def play(self, games: Array, actions: Array) -> Array:
+        return ~self.advance(games, actions, np.full((len(games), self.players), NOBODY)).illegal
+
+    def advance(self, games: Array, actions: Array, seating: Array) -> Turns:
+        turns = Turns(*(self.place.empty((len(games),), dtype) for dtype in (np.int64, np.bool_, np.float64)))
+        self.place.run(_advance_rows, (games, actions, seating, *turns), self.reward)
+        return turns
+
+    def movers(self, games: Array) -> Array:
+        return np.where(games["phase"] == rules.OVER, NOBODY, games["mover"])
+
+    def earned(self, games: Array) -> Array:
+        _earned_rows(games, earned := np.zeros((len(games), self.players)), self.reward)
+        return earned
+
+    def blank_view(self, n: int, observation: str) -> tuple[Array, Info]:
+        """The arrays that the kernel `show` fills, in its order."""
+        masks, hands = self.place.empty((n, rules.NUM_ACTIONS), np.int8), self.place.empty((n, HAND), np.int8)
+        info = {"action_mask": masks, "hand": hands, "scores": self.place.empty((n, self.players), np.int64)}
+        return self.place.empty((n, WIDTHS[observation]), np.float32), info
+
+    def show(self, games: Array, seat: int, observation: str) -> tuple[Array, Info]:
+        observations, info = self.blank_view(len(games), observation)
+        self.place.run(_show_rows, (games, observations, *info.values()), seat)
+        if observation == "history":
+            self.place.run(history_rows, (games, observations), seat)
+        return observations, info
+
+    def selections(self, games: Array, seat: int) -> Array:
+        """The card ids of each selection in a seat's latest lay, padded with -1."""
+        selections = self.place.empty((len(games), MAX_SELECTIONS, HAND), np.int8)
+        self.place.run(_selection_rows, (games, selections), seat)
+        return selections
+
+    def fault(self, games: Array, own: Array) -> str | None:
+        return state.fault(games, own)
+
+    def scene(self, games: Array, row: int) -> Any:
+        from tally_env.tens.render import scene
+
+        return scene(TensState.at(games, row), self.render_view)
+
+    def why_illegal(self, games: Array, row: int, action: int) -> str:
+        game = TensState.at(games, row)
+        hand, size = game.hands[game.mover], int(game.sizes[game.mover])
+        if game.phase == rules.OVER:
+            return "the others have ended the game, so only a pass is left"
+        if game.phase == rules.EXCHANGING and action < rules.EXCHANGE:
+            return f"{action} is a lay, and it is time to exchange or keep"
+        if game.phase == rules.LAYING and action >= rules.EXCHANGE:
+            return f"{action} is an exchange or a keep, and it is time to lay or pass"
+        if action >= 2**size:
+            return f"{action} uses a slot beyond the hand's {size} card(s)"
+        return f"the lay is worth {sum(RANK[hand[i]] for i in range(size) if action >> i & 1)}, not a multiple of ten"
+
+
+_STANDARD = TensRules()
+
+
+def movers_views(games: Array) -> tuple[Array, Array]:
+    """The default observations and masks of trusted records, whatever their options. Searches use this."""
+    observations, info = _STANDARD.show(games, MOVER, "default")
+    return observations, info["action_mask"]

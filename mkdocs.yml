@@ -49,4 +49,5 @@ nav:
   - Reference:
       - API: api.md
       - Architecture: architecture.md
+      - Adding a game: adding-a-game.md
       - Examples: examples.md

@@ -1,4 +1,4 @@
-# Tens by self-play with the games, the opponents and the updates all on an NVIDIA GPU. These settings are untuned.
+# Tens by self-play with the network on an NVIDIA GPU. The games stay on the CPU. These settings are untuned.
 version: 1
 game: tens
 device: cuda
@@ -19,7 +19,7 @@ ppo:
   final_ent_coef: 0.003
   reward_scale: 0.05
 self_play:
-  table_sizes: [2]  # each further seat costs two more passes of every opposing network a step
+  table_sizes: [2]
   opponents: {current: 1, greedy: 1}
 evaluation:
   every: 10_000_000

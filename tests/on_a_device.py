@@ -33,3 +33,12 @@ def assert_same_games(kind, games, steps):
             device.step(torch.tensor(actions, device=device.device), **options),
         )
     assert same(host.get_state(), device.get_state())
+
+
+def use_cpu_tensors(run):
+    """For the rest of this process, every GPU has CPU tensors, and `run` in place of its launches."""
+    from tally_env.backend import cuda, devices
+
+    devices._why_unusable = lambda name: None
+    cuda.Gpu.__init__ = lambda place, device: setattr(place, "device", torch.device("cpu"))
+    cuda.Gpu.require_memory, cuda.Gpu.run = lambda *args: None, run

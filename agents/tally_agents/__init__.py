@@ -37,12 +37,11 @@ _HOMES = {
     "solve": "tally_agents.api.oracle",
     "train": "tally_agents.api.training",
 }
-_NEED_TORCH = ("make_vec_env", "train")
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tally_agents' has no attribute {name!r}")
-    if name in _NEED_TORCH:
+    if name == "make_vec_env":
         require_extra("train", f"tally_agents.{name}")
     return getattr(import_module(_HOMES[name]), name)

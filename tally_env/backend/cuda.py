@@ -30,8 +30,8 @@ class TensorRecords:
 
 
 class Gpu(Place):
-    def __init__(self, name: str) -> None:
-        self.device = torch.empty(0, device=name).device  # with its index filled in
+    def __init__(self, device: Any) -> None:
+        self.device = torch.empty(0, device=device).device  # with its index filled in
 
     def empty(self, shape: tuple[int, ...], dtype: type[np.generic]) -> Any:
         return torch.empty(shape, dtype=getattr(torch, np.dtype(dtype).name), device=self.device)

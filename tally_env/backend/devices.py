@@ -1,7 +1,6 @@
 """From a `device` option to its place. Nothing else asks whether the games are on a GPU."""
 
 import re
-from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,16 +17,11 @@ def place_for(device: Any, host: Place = HOST) -> Place:
         return host
     if not re.fullmatch(r"cuda(:\d+)?", str(device)):
         raise InputError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
-    return _gpu(str(device))
-
-
-@cache
-def _gpu(name: str) -> Place:
-    if reason := _why_unusable(name):
-        raise InputError(f"device {name!r} cannot be used: {reason}")
+    if reason := _why_unusable(str(device)):
+        raise InputError(f"device {str(device)!r} cannot be used: {reason}")
     from tally_env.backend.cuda import Gpu
 
-    return Gpu(name)
+    return Gpu(str(device))
 
 
 def _why_unusable(name: str) -> str | None:

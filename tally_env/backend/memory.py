@@ -64,7 +64,8 @@ class Recycler:
         return Recycler, (self.num_envs,)
 
     def empty(self, shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
-        if shape[0] != self.num_envs or (size := math.prod(shape) * np.dtype(dtype).itemsize) <= LARGEST_KEPT:
+        is_table = shape[0] == self.num_envs > 1
+        if not is_table or (size := math.prod(shape) * np.dtype(dtype).itemsize) <= LARGEST_KEPT:
             return np.empty(shape, dtype)
         block = self.spare.pop(size) if size in self.spare else np.empty(size, np.uint8)
         owner = np.frombuffer(block.data, dtype)  # NumPy's views keep this array alive, rather than `block`

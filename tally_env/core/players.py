@@ -52,7 +52,7 @@ class Abilities(NamedTuple):
 
     @classmethod
     def of(cls, agent: Agent) -> "Abilities":
-        method = getattr(agent.act, "__func__", None)
+        method = getattr(agent.act, "__func__", None)  # the cache must not keep an agent alive
         remembers = _has_ids(method) if method else _has_ids.__wrapped__(agent.act)
         observation = getattr(agent, "observation", None)  # an agent may use that name for something else
         return cls(

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from tally_env.backend.devices import place_for
 from tally_env.backend.instructions import nth_bit, pack_bits, popcount
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.backend.threads import over_rows
@@ -77,13 +76,15 @@ def _sample_tensors(masks: Any, rng: np.random.Generator) -> Any:
     """For masks on a GPU. The draws are made there too, so they differ from the CPU's for the same generator."""
     import torch
 
+    from tally_env.backend.cuda import Gpu
+
     if masks.ndim == 3:
         return masks[torch.arange(len(masks), device=masks.device), _sample_tensors(masks.any(dim=2), rng)]
     if masks.ndim != 2 or 0 in masks.shape:
         raise InputError(f"masks on a GPU must have shape (n, actions) or (n, groups, slots), not {tuple(masks.shape)}")
     rows = torch.arange(len(masks), device=masks.device)
     arrays = (masks.to(torch.int8).contiguous(), rows, torch.empty_like(rows))
-    place_for(masks.device).run(_sample_rows_by_key, arrays, int(rng.integers(2**63)))
+    Gpu(masks.device).run(_sample_rows_by_key, arrays, int(rng.integers(2**63)))
     return arrays[-1]
 
 

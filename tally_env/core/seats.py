@@ -58,6 +58,12 @@ def _pay(
         terminated[i] = statuses[i] == ENDED
 
 
+@kernel
+def _allow_forced_passes(statuses: Array, masks: Array) -> None:
+    for i in range(len(statuses)):
+        masks[i, FORCED_PASS] |= statuses[i] == OWED
+
+
 class SeatBatch(TurnBatch):
     """Games seen from seat 0.
 
@@ -100,13 +106,15 @@ class SeatBatch(TurnBatch):
     def step_one(self, action: Any) -> Frame:
         """Step a batch of one game as Gymnasium does, where a finished game is an error."""
         with self._lock:
-            self.require_started()
             if self._statuses[0] == ENDED:
-                raise gym.error.ResetNeeded("the game is over: call reset()")
-            return self.step(whole_numbers("action", action, self.num_actions, ()))
+                raise gym.error.ResetNeeded("no game is in play: call reset()")
+            return self._run_step(np.array([self._checked_action(action)]), False)
 
     def _step(self, actions: Any, autoreset: bool) -> Frame:
-        n, place, actions = self.num_envs, self.place, self._checked_actions(actions)
+        return self._run_step(self._checked_actions(actions), autoreset)
+
+    def _run_step(self, actions: Array, autoreset: bool) -> Frame:
+        n, place = self.num_envs, self.place
         games = copied(self._games) if self.agents else self._games  # an agent may raise part-way
         orders, rewards = place.empty((n,), np.int64), place.empty((n,), np.float64)
         terminated, truncated = place.full((2, n), False, np.bool_)
@@ -179,7 +187,7 @@ class SeatBatch(TurnBatch):
 
     def _observe(self, games: Array, rows: Array | slice, seat: int = 0) -> tuple[Array, Info]:
         observations, info = super()._observe(games, rows, seat)
-        info["action_mask"][:, FORCED_PASS] |= self._statuses[rows] == OWED
+        self.place.run(_allow_forced_passes, (self._statuses[rows], info["action_mask"]))
         return observations, info
 
     def _abandon(self, rows: Array) -> None:

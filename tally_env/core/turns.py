@@ -112,7 +112,7 @@ class TurnBatch(Batch):
 
         Returns whether the action was legal, whether anyone may have been paid, the next seat, and whether it is over.
         """
-        frame = self.step(whole_numbers("action", action, self.num_actions, ()))
+        frame = self.step([self._checked_action(action)])
         rewards[:] = frame.reward[0]
         return not frame.info["illegal"][0], True, frame.info["seat"][0], bool(frame.terminated[0])
 
@@ -136,6 +136,12 @@ class TurnBatch(Batch):
 
     def _seats_shown(self, games: Array) -> Array:
         return self.rules.movers(games).clip(min=0)
+
+    def _checked_action(self, action: Any) -> int:
+        """`_checked_actions` for a batch of one game, with a short cut for the usual."""
+        if self.strict or type(action) not in (int, np.int64) or not 0 <= action < self.num_actions:
+            (action,) = self._checked_actions(whole_numbers("action", action, self.num_actions, ()))
+        return action
 
     def _checked_actions(self, actions: Any) -> Any:
         """Well-formed actions, one a row. A strict batch also requires them to be legal."""

@@ -7,7 +7,7 @@ import numpy as np
 from tally_env.backend.instructions import prefetch, scratch
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.core.batch import EVERY_ROW, BatchOptions, Frame
-from tally_env.core.checks import whole_number, whole_numbers
+from tally_env.core.checks import whole_number
 from tally_env.core.turns import MOVER, TurnBatch
 from tally_env.core.types import Array, Info, Records
 from tally_env.tens import rules
@@ -164,9 +164,7 @@ class TensBatch(TurnBatch):
 
     def play_one(self, action: Any, rewards: Array) -> tuple[bool, bool, int, bool]:
         with self._lock:
-            if self.strict or type(action) not in (int, np.int64) or not 0 <= action < rules.NUM_ACTIONS:
-                (action,) = self._checked_actions(whole_numbers("action", action, rules.NUM_ACTIONS, ()))
-            return _play_one(self._games, action, self.rules.reward, rewards)
+            return _play_one(self._games, self._checked_action(action), self.rules.reward, rewards)
 
     def observe_one(self, seat: int) -> tuple[Array, Array]:
         observation, mask = np.empty(WIDTHS[self.rules.observation], np.float32), np.empty(rules.NUM_ACTIONS, np.int8)

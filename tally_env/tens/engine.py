@@ -134,7 +134,8 @@ class TensRules(Rules):
         return ~self.advance(games, actions, np.full((len(games), self.players), NOBODY)).illegal
 
     def advance(self, games: Array, actions: Array, seating: Array) -> Turns:
-        turns = Turns(*(self.place.empty((len(games),), dtype) for dtype in (np.int64, np.bool_, np.float64)))
+        empty, shape = self.place.empty, (len(games),)
+        turns = Turns(empty(shape, np.int64), empty(shape, np.bool_), empty(shape, np.float64))
         self.place.run(_advance_rows, (games, actions, seating, *turns), self.reward)
         return turns
 

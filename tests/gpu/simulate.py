@@ -7,23 +7,24 @@ integers overflow as no compiler's do. So they are translated as for a GPU, but 
 import numba
 
 import on_a_device
-from tally_env.backend import cuda as backend
-from tally_env.backend import places
-from tally_env.backend.tensors import TensorPlace
+from tally_env.backend import launchers
 from tally_env.backend.translation import Translator
 
 translator = Translator(numba.njit, {})
 
 
-class Simulated(TensorPlace):
-    def run(self, kernel, arrays, *shared):
-        def on_real_arrays(*arguments):
-            translator.kernel(kernel)(*(one._item._ary if hasattr(one, "_item") else one for one in arguments))
-
-        backend.launcher(on_real_arrays, len(arrays), len(shared))[2, 2](*self.fetch((*arrays, *shared)))
+class OnRealArrays:
+    def kernel(self, kernel):
+        translated = translator.kernel(kernel)
+        return lambda *arguments: translated(*(one._item._ary if hasattr(one, "_item") else one for one in arguments))
 
 
-places.missing_for_cuda, places.gpu = lambda: None, lambda device: Simulated("cpu")
+def simulate(place, kernel, arrays, *shared):
+    launchers.launcher(kernel, len(arrays), len(shared))[2, 2](*map(place.fetch, (*arrays, *shared)))
+
+
+launchers.translator = OnRealArrays
+on_a_device.use_cpu_tensors(simulate)
 for kind, steps in (("group", 30), ("all seats", 80)):
     on_a_device.assert_same_games(kind, 3, steps)
 print("the same games")

@@ -1,22 +1,30 @@
 """The CUDA kernels, without a GPU."""
 
 import os
+from collections import namedtuple
+
+from numba import cuda
 
 from helpers import ROOT, python
+from tally_env.backend.cuda import LOCAL_MEMORY, _configured
+from tally_env.backend.launchers import launcher
+from tally_env.core.sampling import _sample_rows_by_key
 
 VARIABLES = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
 
 
-def test_every_kernel_compiles_to_ptx():
-    names = {line.split()[1] for line in python(ROOT / "tests/gpu/compile_to_ptx.py", env=VARIABLES).splitlines()}
-    assert {
-        "_step_rows",
-        "advance",
-        "_reward_rows",
-        "_sample_rows_by_key",
-        "_write_afterstates",
-        "_write_rows",
-    } <= names
+def test_every_kernel_compiles_to_ptx_and_needs_little_local_memory():
+    lines = [line.split() for line in python(ROOT / "tests/gpu/compile_to_ptx.py", env=VARIABLES).splitlines()]
+    assert {"_step_rows", "_advance_rows", "_pay", "_sample_rows_by_key", "_write_afterstates"} <= dict(lines).keys()
+    assert 0 < max(int(size) for _, size in lines) <= LOCAL_MEMORY
+
+
+def test_a_launch_is_set_up_once_and_gives_no_warning(recwarn, monkeypatch):
+    streams = []
+    monkeypatch.setattr(cuda, "external_stream", lambda handle: streams.append(handle) or 0)
+    stream, launch = namedtuple("Stream", "cuda_stream")(7), launcher(_sample_rows_by_key, 3, 1)
+    assert _configured(launch, 1, stream) is _configured(launch, 1, stream)
+    assert streams == [7] and not recwarn.list
 
 
 def test_the_simulator_plays_the_hosts_games():

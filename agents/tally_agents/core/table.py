@@ -45,8 +45,7 @@ def ratings_by(entrant: Entrant, method: Callable[[Array, Array], Array], observ
     with users_code(f"the agent {entrant.name}"):
         ratings = np.asarray(method(observations, masks), float)
     if ratings.shape != masks.shape or not np.isfinite(ratings[masks != 0]).all():
-        wanted = f"shape {masks.shape}, finite for each legal action"
-        raise TallyError(f"agent {entrant.name}: {getattr(method, '__name__', 'it')} must give {wanted}")
+        raise TallyError(f"agent {entrant.name}: its ratings must have shape {masks.shape}, and be finite where legal")
     return np.where(masks, ratings, -np.inf)
 
 

@@ -58,7 +58,7 @@ def test_as_an_opponent(options):
 def test_at_the_browsers_table():
     agent = Follower()
     opponents = [Entrant("follower", agent)] * 2
-    table = Tens.player_table(0, opponents)
+    table = Tens.table.for_person(Tens, 0, [opponent.name for opponent in opponents])
     while not table.over:
         table.move("lay" if table.view()["phase"] == "lay" else "keep", [], opponents)
     assert len(agent.forgotten) == 2 and set(agent.seen) == agent.forgotten

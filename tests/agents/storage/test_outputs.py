@@ -40,6 +40,16 @@ def test_an_output_replaces_its_own_kind_alone(tally):
     assert "the same file" in tally(*QUICK, "--csv", "new", "--record", "./new")[2]
 
 
+@pytest.mark.parametrize(("title", "replaced"), [("Tally Fifteen: 2 games, seed 0", True), ("My page", False)])
+def test_a_report_is_known_by_its_marker_and_one_from_before_that_by_its_title(tally, tmp_path, title, replaced):
+    start = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    (page := tmp_path / "page.html").write_text(f"{start}\n<title>{title}</title>")
+    assert (tally(*QUICK, "--report", page)[0] == 0) == replaced
+    if replaced:
+        page.write_text(page.read_text().replace("games", "Partien"))
+        assert tally(*QUICK, "--report", page)[0] == 0
+
+
 def test_links_and_pipes_are_written_through(tally, tmp_path):
     (tmp_path / "link.csv").symlink_to("real.csv")
     os.mkfifo(tmp_path / "pipe")

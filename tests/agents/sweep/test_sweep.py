@@ -15,11 +15,10 @@ from scipy.stats import trim_mean
 from helpers import TINY
 from tally_agents import TallyError
 from tally_agents.api.configs import load_config
-from tally_agents.api.loading import NO_TRUST
 from tally_agents.evaluation.statistics import bootstrap_interval, interquartile_mean
 from tally_agents.storage.runs import Run
 from tally_agents.sweep import cluster
-from tally_agents.sweep.settings import bases, load_settings
+from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state
 
 SPACE = {"ppo.learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}, "policy.layers": {"choices": [[8], [4, 4]]}}
@@ -69,7 +68,7 @@ def test_the_interquartile_mean_ignores_outliers():
 
 @pytest.mark.parametrize(("name", "game"), [("sweep-fifteen", "fifteen"), ("sweep-tens", "tens")])
 def test_shipped_sweeps_load(name, game):
-    assert load_settings(name)[1].game == game
+    assert next(load_settings(name)[1]).game == game
 
 
 @pytest.mark.parametrize(
@@ -102,14 +101,25 @@ def test_an_untested_ray_is_refused_before_it_starts(monkeypatch):
         pytest.fail("the block ran")
 
 
-@pytest.mark.parametrize(("gpus", "device"), [(0, "cpu"), (0.5, "auto")])
-def test_trials_that_ask_for_no_gpu_stay_on_the_cpu(tmp_path, gpus, device):
-    settings, base = load_settings(write(tmp_path, gpus_per_trial=gpus, set={"device": "auto"}))
-    trial = Trial(name="one", setting="base", point={}, seed=1)
-    assert State(version=1, settings=settings, base=base).config_to_train(trial).device == device
+@pytest.mark.parametrize(
+    ("asked", "given"),
+    [
+        ((0, "auto"), (0, "cpu")),
+        ((0.5, "auto"), (0.5, "auto")),
+        ((0, "cuda"), (1, "cuda")),
+        ((0, "cuda:1"), (0, "cuda:1")),
+    ],
+)
+def test_a_trial_uses_a_gpu_only_if_ray_gave_it_one_or_the_config_names_one(tmp_path, asked, given):
+    settings, bases = load_settings(write(tmp_path, gpus_per_trial=asked[0], set={"device": asked[1]}))
+    state, trial = State(version=1, settings=settings, base=next(bases)), Trial(name="a", setting="b", point={}, seed=1)
+    assert (state.gpus_per_trial, state.config_to_train(trial).device) == given
 
 
-def test_a_sweep_still_knows_the_released_form_of_its_base():
-    settings, base = load_settings("sweep-fifteen")
-    today, released = bases("sweep-fifteen", settings, NO_TRUST)
-    assert today == base and (released.ppo.learning_rate, released.total_timesteps) == (3e-3, 1_000_000)
+def test_a_sweep_still_knows_the_released_forms_of_a_shipped_base_alone(tmp_path):
+    _, (_, released, *_) = load_settings("sweep-fifteen")
+    assert (released.ppo.learning_rate, released.total_timesteps) == (3e-3, 1_000_000)
+    (tmp_path / "earlier").mkdir()
+    for name in ("mine.yaml", "earlier/mine.1.yaml"):
+        (tmp_path / name).write_text("seed: 1")
+    assert len(list(load_settings(write(tmp_path, base="mine.yaml", set={}))[1])) == 1

@@ -1,6 +1,7 @@
 """Hints and reviews in the browser's Tally Fifteen."""
 
 import numpy as np
+import pytest
 
 from tally_agents import load
 from tally_agents.core.agents import Entrant
@@ -14,7 +15,7 @@ def entrant(name):
 
 def follow(name, seed):
     """Play a game by an agent's hints. Returns the table, and each hinted move with what it paid."""
-    table, adviser, moves = Fifteen.player_table(seed, []), entrant(name), []
+    table, adviser, moves = Fifteen.table.for_person(Fifteen, seed, []), entrant(name), []
     while not table.over:
         move, (before,) = table.hint(adviser)["moves"][0], table.scores
         for slot in move["slots"]:
@@ -30,7 +31,7 @@ def test_a_hint_shows_what_the_move_pays_with_the_bonus():
 
 
 def test_a_hint_builds_on_the_picked_card():
-    table, adviser = Fifteen.player_table(0, []), entrant("lookahead")
+    table, adviser = Fifteen.table.for_person(Fifteen, 0, []), entrant("lookahead")
     values, before = table.game.values.tolist(), table.hint(adviser)["moves"]
     slot = max(slot for slot, value in enumerate(values) if value == 10)
     assert values.count(10) > 1 and not any(slot in move["slots"] for move in before)
@@ -53,6 +54,9 @@ def test_a_review_lists_the_costliest_moves_first():
 
 def test_a_review_takes_an_agents_own_ratings():
     class FewCards:
+        def act(self, observations, masks):
+            pytest.fail("its ratings say what it would play")
+
         def rate(self, observations, masks):
             return -7.0 * GROUPS.sum(axis=1) * np.ones_like(masks)
 

@@ -1,7 +1,8 @@
 """The agents that play to win, and the measure of how far an agent can be exploited."""
 
 import json
-import pickle
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ import pytest
 from tally_agents import evaluate, load
 from tally_agents.games.tens.beliefs import likely_states
 from tally_agents.games.tens.game import Tens
-from tally_env.tens import TensBatch, sample_states
+from tally_agents.games.tens.heuristics import Greedy
+from tally_agents.games.tens.policy_search import PolicySearch
+from tally_env.tens import TensBatch, decode
 
 
 def opening(games, observation="default", players=2, moves=0):
@@ -44,16 +47,21 @@ def test_master_takes_more_risks_when_it_is_behind():
 
 
 @pytest.mark.parametrize("players", [2, 5])
-def test_the_search_plays_legally_and_sees_nothing_hidden(players):
-    _, observations, masks = opening(6, "history", players, moves=2 * players)
-    live = masks.any(axis=1)
-    agent = load("master-search@16", "tens")
-    twin = pickle.loads(pickle.dumps(agent))
-    actions = agent.act(observations[live], masks[live])
-    other_world = TensBatch(live.sum(), players, rounds=1, observation="history")
-    seen, info = other_world.observe(sample_states(observations[live], 1))
-    assert live.sum() > 2 and masks[live][np.arange(live.sum()), actions].all()
-    assert (twin.act(seen, info["action_mask"]) == actions).all()
+def test_the_search_plays_legally_and_its_guesses_know_nothing_of_the_real_cards(players, monkeypatch):
+    """Each world that it plays out must show the same observation, and differ from the real one in what is hidden."""
+    batch, observations, masks = opening(24, "history", players, moves=2)
+    real, guessed, searched = batch.get_state(), [], 0
+    usual = PolicySearch._play_out
+    monkeypatch.setattr(PolicySearch, "_play_out", lambda *args: guessed.append(args[1]) or usual(*args))
+    for row in np.flatnonzero(masks.any(axis=1)):
+        guessed.clear()
+        assert masks[row, load("master-search@16", "tens").act(observations[row], masks[row])]
+        for guesses in guessed:
+            assert (TensBatch(1, players, 1, observation="history").observe(guesses)[0] == observations[row]).all()
+            assert real["key"][row] not in guesses["key"]
+            assert (guesses["stock"][:, :5] == real["stock"][row, :5]).mean() < 0.3
+        searched += bool(guessed)
+    assert searched >= 2
 
 
 def test_guesses_that_are_weighed_by_the_moves_come_closer_to_the_real_hand():
@@ -68,15 +76,22 @@ def test_guesses_that_are_weighed_by_the_moves_come_closer_to_the_real_hand():
     assert np.mean(real) < np.mean(weighed) < np.mean(plain) - 0.1  # it would equal `plain` without the weights
 
 
-def test_exploit_finds_a_planted_weakness(tally, tmp_path):
-    margins = {}
-    for name in ("hoarder", "greedy"):
-        code, out, _ = tally("exploit", name, "--steps", 1, "--games", 200, "--out", tmp_path / name, "--json")
-        result = json.loads(out)
-        low, high = result["margin_ci95"]
-        assert code == 0 and low < result["margin"] < high
-        margins[name] = result["margin"]
-    assert margins["hoarder"] > margins["greedy"] + 100
+class NeverOutAgainstTen(Greedy):
+    """A planted weakness: a player who holds all ten cards can wait for a full house in peace."""
+
+    def act(self, observations, masks):
+        actions, view = super().act(observations, masks), decode(observations)
+        goes_out = actions == 2 ** view.sizes[:, 0] - 1
+        return np.where(goes_out & (view.sizes[:, 1] == 10), 0, actions)
+
+
+def test_exploit_learns_to_punish_a_planted_weakness(tally, tmp_path, monkeypatch):
+    """It starts from `ppo`, so only training can put it clear of that agent."""
+    monkeypatch.setitem(sys.modules, "planted", SimpleNamespace(Weak=NeverOutAgainstTen))
+    arguments = ("planted:Weak", "--steps", 100_000, "--games", 400, "--out", tmp_path / "run", "--json")
+    result = json.loads(tally("exploit", *arguments)[1])
+    untrained = evaluate("ppo", "tens", against="planted:Weak", games=400, num_players=2).agents[0]
+    assert result["margin_ci95"][0] > untrained.margin_ci95[1] + 100
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def views_of_a_game(players, seed, **options):
 
 def own_turn(players, seed):
     opponents = [GREEDY] * (players - 1)
-    table = Tens.player_table(seed, opponents)
+    table = TensTable.for_person(Tens, seed, [opponent.name for opponent in opponents])
     table.catch_up(opponents)
     return table
 
@@ -85,6 +85,9 @@ def test_nobody_moves_out_of_turn():
 
 def test_a_hint_lists_each_move_once_although_two_packs_hold_twins():
     class Undecided:
+        def act(self, observations, masks):
+            pytest.fail("its ratings say what it would play")
+
         def chances(self, observations, masks):
             return masks / masks.sum()
 
@@ -116,10 +119,10 @@ def test_an_agent_is_asked_once_about_a_position():
     ("members", "message"),
     [
         ({"act": lambda observations, masks: np.array([rules.KEEP])}, "illegal move"),
-        ({"rate": lambda observations, masks: np.zeros(3)}, "rate must give shape"),
+        ({"rate": lambda observations, masks: np.zeros(3)}, "ratings must have shape"),
         ({"rate": lambda observations, masks: masks * np.nan}, "finite"),
     ],
 )
 def test_a_bad_hint_names_the_agent(members, message):
     with pytest.raises(TallyError, match=f"mine.*{message}"):
-        own_turn(2, 0).hint(Entrant("mine", type("Mine", (), members)))
+        own_turn(2, 0).hint(Entrant("mine", type("Mine", (), {"act": print} | members)))

@@ -1,7 +1,7 @@
-# Tally Fifteen to 99% of the optimum in under two minutes on a CPU.
+# Tally Fifteen to 99% of the optimum by PPO, in about a minute or less on a CPU.
 version: 1
 game: fifteen
-total_timesteps: 2_100_000
+total_timesteps: 1_400_000
 n_envs: 512
 policy:
   kind: afterstate
@@ -15,7 +15,8 @@ ppo:
   gae_lambda: 0.3
   ent_coef: 0.15
   vf_coef: 6
-  prune_below: 1e-3
+  prune_below: 1e-2
+  optimizer: muon
 evaluation:
-  every: 700_000
-  games: 5_000
+  every: 350_000
+  games: 4_000

@@ -21,3 +21,5 @@ runs = [
 games = str(min(steps // 50, 10_000))
 command = [sys.executable, "-m", "tally_agents", "compare", *runs, "--games", games, "--report", "masks-study.html"]
 subprocess.run(command, check=True)
+# Without masks, the likeliest move may be illegal, and then the game stalls. Sampled, a policy plays as it was trained.
+subprocess.run([*command[:-2], "--sample"], check=True)

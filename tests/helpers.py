@@ -1,5 +1,6 @@
 """What several test modules share."""
 
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
+WITH_TESTS = os.environ | {"PYTHONPATH": str(ROOT / "tests")}  # for a new interpreter
 TINY = {
     "total_timesteps": 2048,
     "device": "cpu",

@@ -10,7 +10,9 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "web": ("starlette", "uvicorn"),
 }
 EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")
+FLAGS = {"changes": "--set"}  # those that are not named after their arguments
 RAISED_IN = "This was raised in"
+_in_a_command = False  # not a context variable, since a command's other threads speak for it too
 
 
 class TallyError(ValueError):
@@ -21,8 +23,43 @@ class MissingExtraError(TallyError, ImportError):
     """An optional dependency is not installed."""
 
 
+class OtherGameError(TallyError):
+    """A built-in agent was named for a game that lacks it."""
+
+    def __init__(self, message: str, its_game: str = "") -> None:
+        super().__init__(message)
+        self.its_game = its_game
+
+
 class NothingToTrainWarning(UserWarning):
     """A resumed run had all its steps already."""
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """In this block, messages name flags rather than arguments."""
+    global _in_a_command
+    _in_a_command = True
+    try:
+        yield
+    finally:
+        _in_a_command = False
+
+
+def option(name: str, value: str | bool | None = None) -> str:
+    """An option as the caller would write it: `--game tens` in a command, and `game='tens'` in Python."""
+    if _in_a_command:
+        return FLAGS.get(name, f"--{name.replace('_', '-')}") + (f" {value}" if isinstance(value, str) else "")
+    return name if value is None else f"{name}={value!r}"
+
+
+@contextmanager
+def offering_the_other_game() -> Iterator[None]:
+    """For the callers that take a game."""
+    try:
+        yield
+    except OtherGameError as error:
+        raise TallyError(f"{error}: add {option('game', error.its_game)}") from None
 
 
 @contextmanager

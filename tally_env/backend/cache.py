@@ -9,8 +9,10 @@ import hashlib
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -50,3 +52,31 @@ def cache_folder(*files: str) -> str | None:
     except OSError:
         return None
     return str(folder) if os.access(folder, os.W_OK) else None
+
+
+class ForgivingCache:
+    """One kernel's cache in Numba, wrapped so that a full disk or a damaged file costs a compile and nothing more."""
+
+    def __init__(self, cache: Any) -> None:
+        self.cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.cache, name)
+
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return self.cache.load_overload(*args)
+        except Exception:  # to unpickle a damaged file can raise anything
+            with suppress(OSError):
+                self.cache.flush()  # so that the next save mends it
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(Exception):
+            self.cache.save_overload(*args)
+
+
+def forgiving(kernel: Any) -> Any:
+    """Numba has no option for this, so its private `_cache` is replaced."""
+    kernel._cache = ForgivingCache(getattr(kernel, "_cache", None))  # the CUDA simulator's kernels have none
+    return kernel

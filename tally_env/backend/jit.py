@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from tally_env.backend.cache import cache_folder
+from tally_env.backend.cache import cache_folder, forgiving
 
 F = TypeVar("F", bound=Callable[..., Any])
 _PLAIN = {"_nrt": False, "no_rewrites": True}  # the rewrites fuse array expressions, and here only cost compile time
@@ -21,7 +21,7 @@ def _compile(function: F, **options: Any) -> F:
     numba.config.CACHE_DIR = folder  # Numba reads this once, as it wraps the function
     try:
         options.update(cache=folder is not None, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-        return numba.njit(**options)(function)
+        return forgiving(numba.njit(**options)(function))
     finally:
         numba.config.CACHE_DIR = usual_folder
 

@@ -9,7 +9,7 @@ import numpy as np
 from numba import cuda
 
 from tally_env.backend import instructions
-from tally_env.backend.cache import cache_folder
+from tally_env.backend.cache import cache_folder, forgiving
 from tally_env.backend.translation import Translator
 
 SOURCE = """
@@ -48,7 +48,7 @@ def launcher(kernel: Any, arrays: int, shared: int) -> Any:
     file = _saved(source, kernel.py_func.__code__.co_filename, f"{kernel.__name__}_{arrays}_{shared}.py")
     scope = {"cuda": cuda, "function": translator().kernel(kernel), "__name__": __name__}
     exec(compile(source, file or "<launcher>", "exec"), scope)
-    return cuda.jit(cache=file is not None)(scope["launch"])
+    return forgiving(cuda.jit(cache=True)(scope["launch"])) if file else cuda.jit(scope["launch"])
 
 
 def _saved(source: str, kernel_file: str, name: str) -> Path | None:

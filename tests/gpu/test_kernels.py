@@ -1,20 +1,17 @@
 """The CUDA kernels, without a GPU."""
 
-import os
 from collections import namedtuple
 
 from numba import cuda
 
-from helpers import ROOT, python
+from helpers import ROOT, WITH_TESTS, python
 from tally_env.backend.cuda import LOCAL_MEMORY, _configured
 from tally_env.backend.launchers import launcher
 from tally_env.core.sampling import _sample_rows_by_key
 
-VARIABLES = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-
 
 def test_every_kernel_compiles_to_ptx_and_needs_little_local_memory():
-    lines = [line.split() for line in python(ROOT / "tests/gpu/compile_to_ptx.py", env=VARIABLES).splitlines()]
+    lines = [line.split() for line in python(ROOT / "tests/gpu/compile_to_ptx.py", env=WITH_TESTS).splitlines()]
     assert {"_step_rows", "_advance_rows", "_pay", "_sample_rows_by_key", "_write_afterstates"} <= dict(lines).keys()
     assert 0 < max(int(size) for _, size in lines) <= LOCAL_MEMORY
 
@@ -28,4 +25,4 @@ def test_a_launch_is_set_up_once_and_gives_no_warning(recwarn, monkeypatch):
 
 
 def test_the_simulator_plays_the_hosts_games():
-    assert "the same" in python(ROOT / "tests/gpu/simulate.py", env=VARIABLES | {"NUMBA_ENABLE_CUDASIM": "1"})
+    assert "the same" in python(ROOT / "tests/gpu/simulate.py", env=WITH_TESTS | {"NUMBA_ENABLE_CUDASIM": "1"})

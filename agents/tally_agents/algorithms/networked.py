@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 from tally_agents.core.config import Config, PolicySettings
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.game import Game
-from tally_agents.core.imports import REFERENCE, imported, require_arguments
-from tally_agents.core.learner import Algorithm, Learner, Task, Weights
+from tally_agents.core.imports import REFERENCE, imported, in_a_script, require_arguments
+from tally_agents.core.learner import Algorithm, Learner, Weights
 from tally_agents.errors import TallyError, require_extra, suggest
 from tally_env.core.batch import Batch
 from tally_env.core.types import Agent
 
 if TYPE_CHECKING:
     from tally_agents.networks.network import Network
+
+TRIAL_GAMES = 8  # whose openings a network is tried on before it trains
 
 
 class NetworkAlgorithm(Algorithm):
@@ -53,10 +55,25 @@ class NetworkAlgorithm(Algorithm):
         finally:
             torch.set_num_threads(before)
 
+    def undisturbed(self) -> AbstractContextManager[None]:
+        from tally_agents.networks.generators import generators_kept
+
+        return generators_kept()
+
+    def check_new_run(self) -> None:
+        super().check_new_run()
+        module, _, name = self.config.policy.kind.partition(":")
+        if module == "__main__":
+            warnings.warn(f"{name} is defined in this script. {in_a_script(name)}", stacklevel=1)
+
     def network(self) -> "Network":
         from tally_agents.networks.network import checked_device
 
-        return network_for(self.game, self.config.policy).to(checked_device(self.config.device))
+        network = network_for(self.game, self.config.policy).to(checked_device(self.config.device))
+        observations, info = (batch := self.game.engine(TRIAL_GAMES)).reset(0)
+        with self.undisturbed():
+            network.check(observations, batch.action_masks(info) | (not self.config.masking))
+        return network
 
     def agent(self, network: "Network", sampling_seed: int | None = None) -> Agent:
         from tally_agents.networks.agent import PolicyAgent
@@ -66,9 +83,7 @@ class NetworkAlgorithm(Algorithm):
     def player(self, weights: Weights, source: object, sampling_seed: int | None) -> Agent:
         """On the CPU, wherever it was trained."""
         require_extra("train", f"playing {source}")
-        import torch
-
-        with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
+        with self.undisturbed():
             network = network_for(self.game, self.config.policy)
         network.load_weights(weights, source)
         return self.agent(network, sampling_seed)
@@ -77,33 +92,21 @@ class NetworkAlgorithm(Algorithm):
         take_over = network.load_weights if theirs.policy == self.config.policy else network.start_from
         take_over(weights, source)
 
-    def start(self, network: "Network", engine: Callable[[], Batch]) -> tuple[Learner, Episodes]:
+    def start(self, network: "Network", engine: Callable[[], Batch], seed: int) -> tuple[Learner, Episodes]:
         """The one point at which the games' device is decided. `auto` leaves them on the CPU."""
         if self.config.device.startswith("cuda"):
             try:
-                return self.start_on_gpu(network)
+                return self.start_on_gpu(network, seed)
             except GamesStayError as reason:
                 warnings.warn(f"only the network is on the GPU, and the games stay on the CPU: {reason}", stacklevel=1)
-        return super().start(network, engine)
+        return super().start(network, engine, seed)
 
-    def start_on_gpu(self, network: "Network") -> tuple[Learner, Any]:
+    def start_on_gpu(self, network: "Network", seed: int) -> tuple[Learner, Any]:
         raise GamesStayError(f"{self.config.algorithm} plays on NumPy arrays")
 
 
 class GamesStayError(Exception):
     """Why a run cannot keep its games on the GPU."""
-
-
-class OwnAlgorithm(NetworkAlgorithm):
-    """`algorithm: module:Class`. The class is imported to train, and never to play."""
-
-    def learner_class(self) -> Any:
-        found = imported(self.config.algorithm)
-        require_arguments(self.config.algorithm, found, "task", **self.config.algorithm_args)
-        return found
-
-    def learner(self, task: Task) -> Learner:
-        return self.learner_class()(task, **self.config.algorithm_args)
 
 
 def network_for(game: Game, policy: PolicySettings) -> "Network":

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import create_model
 
 from tally_agents.algorithms.dqn import DQN
-from tally_agents.algorithms.networked import OwnAlgorithm
+from tally_agents.algorithms.own import OwnAlgorithm
 from tally_agents.algorithms.ppo import PPO
 from tally_agents.api.games import find_game
 from tally_agents.core.config import Config
@@ -78,6 +78,6 @@ def load_config(source: str | Path | dict[str, Any], changes: dict[str, Any] | N
     if not isinstance(changes, dict | None):
         raise TallyError("changes must be a dict of dotted keys, such as {'ppo.n_epochs': 4}")
     settings, changes = nested(settings, name), changes or {}
-    if changes.get("init"):  # like any change it wins over the file, whose network it replaces
+    if changes.get("init") and not settings.get("init"):  # the file's network is for a cold start, and gives way
         settings.pop("policy", None)
     return checked_config(with_changes(settings, changes), name)

@@ -6,15 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tally_agents.api.loading import Playable, Spec, Trust, choose_game, name_of, require_a_policy, resolve
+from tally_agents.api.loading import (
+    Importable,
+    Playable,
+    Spec,
+    Trust,
+    built_in,
+    choose_game,
+    name_of,
+    require_a_policy,
+    resolve,
+)
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game
-from tally_agents.core.sources import Source
-from tally_agents.errors import TallyError
+from tally_agents.core.sources import Name, Source
+from tally_agents.errors import TallyError, offering_the_other_game, option
 from tally_agents.evaluation.comparison import compare
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.results import Evaluation
-from tally_agents.storage.files import user_path
+from tally_agents.storage.files import printable, user_path
 from tally_agents.storage.outputs import require_outputs, write_output
 from tally_agents.storage.replays import make_replay
 from tally_env.core.checks import whole_number
@@ -23,6 +33,7 @@ from tally_env.core.types import Agent
 Agents = Playable | Sequence[Playable] | Mapping[str, Playable]
 
 
+@offering_the_other_game()
 def evaluate(
     agents: Agents,
     game: str | None = None,
@@ -33,7 +44,7 @@ def evaluate(
     sample: bool = False,
     record: str | Path | None = None,
     allow_pickle: bool = False,
-    allow_import: bool = False,
+    allow_import: Importable = False,
     progress: bool = False,
     **env_options: Any,
 ) -> Evaluation:
@@ -64,12 +75,12 @@ def evaluate(
             raise TallyError("give either against or opponents, which mean the same")
         against = env_options["opponents"]
     if against is not None and rules.seats == 1:
-        raise TallyError(f"{rules.title} has no opponents to play against: add --game tens")
+        raise TallyError(f"{rules.title} has no opponents to play against: add {option('game', 'tens')}")
     round_robin = rules.seats > 1 and len(specs) > 1 and against is None
     heuristics = [name for name, source in sources.items() if source.built_in in rules.built_ins.heuristics]
     if not round_robin and not heuristics:
         heuristics = [name for name in rules.built_ins.fast_heuristics if name not in specs]
-        sources |= {name: resolve(name) for name in heuristics}
+        sources |= {name: built_in(Name.of(name)) for name in heuristics}
     contenders, opponents = enter(sources, schedule), []
     if rules.seats > 1 and not round_robin:
         others = named(rules.yardstick if against is None else against)
@@ -112,12 +123,12 @@ def _require_honoured(options: Mapping[str, Any], game: Game, sources: Iterable[
 def named(agents: Agents) -> dict[str, Playable]:
     """The agents under distinct names."""
     if isinstance(agents, Mapping):
-        specs = {str(name): spec for name, spec in agents.items()}
+        specs = {printable(name): spec for name, spec in agents.items()}
     else:
         specs = {}
         is_several = isinstance(agents, Iterable) and not isinstance(agents, Spec | Agent)
         for spec in agents if is_several else [agents]:  # type: ignore[union-attr]
-            name = base = name_of(spec)
+            name = base = printable(name_of(spec))
             copies = 1
             while name in specs:
                 name = f"{base} ({(copies := copies + 1)})"

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +15,15 @@ from tally_agents.core.agents import FunctionAgent
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE, imported
 from tally_agents.core.sources import Name, Source
-from tally_agents.errors import TallyError, require_extra, suggest, users_code
+from tally_agents.errors import (
+    OtherGameError,
+    TallyError,
+    offering_the_other_game,
+    option,
+    require_extra,
+    suggest,
+    users_code,
+)
 from tally_agents.games.fifteen.optimal import OPTIMAL, optimal_source
 from tally_agents.storage.checkpoints import Checkpoint, read_checkpoint
 from tally_agents.storage.files import user_path
@@ -26,22 +35,34 @@ Spec = str | Path
 Playable = Spec | Agent | Callable[[Array, Array], Array] | Any  # the last is a Stable-Baselines3 model
 
 
+Importable = bool | Collection[str]  # any module, or only those behind some `module:name`s
+
+
 class Trust(NamedTuple):
-    """The ways in which the user lets a file run code."""
+    """The ways in which the user lets a file run code. Whatever is read from a checkpoint or a run passes this gate."""
 
     allow_pickle: bool = False
-    allow_import: bool = False
+    allow_import: Importable = False
 
     def require_import(self, source: object, reference: str) -> None:
-        if REFERENCE.fullmatch(reference) and not self.allow_import:
-            raise TallyError(
-                f"{source} names {reference}, and importing that runs code: if you trust it, add --allow-import"
-            )
+        allowed = self.allow_import
+        if REFERENCE.fullmatch(reference) and not (
+            reference in allowed if isinstance(allowed, Collection) else allowed
+        ):
+            advice = f"if you trust it, add {option('allow_import', True)}"
+            raise TallyError(f"{source} names {reference}, and importing that runs code: {advice}")
+
+    def with_own(self, references: Iterable[str]) -> "Trust":
+        """Also allow what the user's own config names."""
+        return (
+            self if self.allow_import is True else self._replace(allow_import=[*(self.allow_import or ()), *references])
+        )
 
 
 NO_TRUST = Trust()
 
 
+@offering_the_other_game()
 def load(
     spec: Playable,
     game: str | None = None,
@@ -49,7 +70,7 @@ def load(
     seed: int = 0,
     sample: bool = False,
     allow_pickle: bool = False,
-    allow_import: bool = False,
+    allow_import: Importable = False,
     **env_options: Any,
 ) -> Agent:
     """Load an agent that plays from default observations and masks, whatever action mode it was trained in.
@@ -63,7 +84,7 @@ def load(
         seed: For agents that draw random numbers.
         sample: Draw a trained policy's actions from its distribution, rather than play the likeliest.
         allow_pickle: Allow a `.zip` that can only be loaded by unpickling it, which runs code from the file.
-        allow_import: Allow a checkpoint to import the module of its network.
+        allow_import: Allow a checkpoint to import the module of its network. A list allows just those `module:Class`es.
         env_options: The environment's options, such as `board_size`.
     """
     source = resolve(spec, Trust(allow_pickle, allow_import), sample)
@@ -74,7 +95,8 @@ def load(
 
 def require_a_policy(sources: Iterable[Source]) -> None:
     if not any(source.is_policy for source in sources):
-        raise TallyError("--sample needs a policy with a distribution: a heuristic, a DQN or your own agent has none")
+        lacking = "a heuristic, a DQN or your own agent has none"
+        raise TallyError(f"{option('sample', True)} needs a policy with a distribution: {lacking}")
 
 
 def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, Any]) -> Game:
@@ -90,9 +112,10 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> So
     if not isinstance(spec, Spec):
         return _object_source(spec, sample)
     name, path = Name.of(spec), user_path(spec)
-    if homes := [game for game in GAMES.values() if name.word in game.built_ins]:
-        is_trained = any(name.word in game.built_ins.trained for game in homes)
-        return Source(partial(_built_in, name, homes[0], sample), is_policy=is_trained, built_in=name.word)
+    if name.word in (words := _built_in_words()):
+        _note_shadowed(str(spec))
+    if name.word != OPTIMAL and name.word in words:
+        return built_in(name, sample)
     if source := optimal_source(name, path):
         return source
     if path.is_dir():
@@ -113,8 +136,22 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> So
         raise TallyError(f"{spec}: no such file; did you mean {spec}.zip?")
     if path.suffix or len(path.parts) > 1:
         raise TallyError(f"{spec}: no such checkpoint or run folder")
-    names = dict.fromkeys([*(word for game in GAMES.values() for word in game.built_ins), OPTIMAL])
-    raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, names)}")
+    raise TallyError(f"no agent, run folder or checkpoint named {str(spec)!r}; {suggest(spec, words)}")
+
+
+def _built_in_words() -> list[str]:
+    return list(dict.fromkeys([*(word for game in GAMES.values() for word in game.built_ins), OPTIMAL]))
+
+
+def _note_shadowed(spec: str) -> None:
+    if Path(spec).exists():
+        warnings.warn(f"{spec} means the built-in agent: for the one in this folder, write ./{spec}", stacklevel=1)
+
+
+def built_in(name: Name, sample: bool = False) -> Source:
+    homes = [game for game in GAMES.values() if name.word in game.built_ins]
+    is_trained = any(name.word in game.built_ins.trained for game in homes)
+    return Source(partial(_built_in, name, homes[0], sample), is_policy=is_trained, built_in=name.word)
 
 
 def _object_source(thing: Any, sample: bool) -> Source:
@@ -140,7 +177,7 @@ def name_of(spec: Playable) -> str:
 
 def _built_in(name: Name, home: type[Game], sample: bool, game: Game, seed: int) -> Agent:
     if (agent := game.built_ins.get(name.word)) is None:
-        raise TallyError(f"{name.word} plays {home.title}, not {game.title}: add --game {home.name}")
+        raise OtherGameError(f"{name.word} plays {home.title}, not {game.title}", home.name)
     if name.argument is not None and not (agent.is_search and re.fullmatch(r"[1-9][0-9]{0,5}", name.argument)):
         raise TallyError(f"{name.word}@{name.argument}: only a search takes a budget, from 1 to 999999, as in NAME@64")
     budget = {"budget": int(name.argument)} if name.argument else {}
@@ -156,6 +193,8 @@ def checkpoint_of(spec: str, game: Game) -> Checkpoint:
     if not path.exists() or Name.of(spec).word in game.built_ins.heuristics or path.suffix == ".zip":
         choices = ", ".join(["a run folder", "a checkpoint", *game.built_ins.trained])
         raise TallyError(f"{spec!r} is none of these: {choices}")
+    if spec in game.built_ins.trained:
+        _note_shadowed(spec)
     return read_checkpoint(Run(path).checkpoint() if path.is_dir() else path)
 
 
@@ -163,6 +202,8 @@ def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None 
     checkpoint = read_checkpoint(path)
     algorithm = algorithm_of(checked_config(checkpoint.header.config, path))
     trust.require_import(path, algorithm.config.policy.kind)
+    if run and not checkpoint.header.timesteps:
+        warnings.warn(f"{run} has saved no training yet, so it plays with the weights that it began with", stacklevel=1)
     trained_on, is_sampled = algorithm.game, sample and algorithm.has_distribution
 
     def build(game: Game, seed: int) -> Agent:
@@ -170,7 +211,7 @@ def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None 
             raise TallyError(f"{path} plays {trained_on.title}, not {game.title}")
         policy = algorithm.player(checkpoint.section("policy"), path, seed if is_sampled else None)
         try:
-            return trained_on.policies.adapted(policy, game)
+            return trained_on.policies.adapted(policy, game, is_sampled)
         except TallyError as error:
             raise TallyError(f"{path} {error}") from None
 

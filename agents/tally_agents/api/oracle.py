@@ -4,10 +4,10 @@ from typing import Any
 
 from tally_agents.api.evaluation import Agents, enter, named, plan, resolve_all
 from tally_agents.api.loading import Trust
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, option
 from tally_agents.games.fifteen.grading import Grades, grade_entrants
 from tally_agents.games.fifteen.quick_grading import QuickGrades, grade_quickly
-from tally_agents.games.fifteen.reference import reference_positions
+from tally_agents.games.fifteen.reference import has_reference, reference_positions
 from tally_agents.games.fifteen.solver.solution import solve
 from tally_agents.games.fifteen.solver.values import action_values
 
@@ -36,7 +36,9 @@ def grade(
     """
     sources = resolve_all(named(agents), Trust(allow_pickle, allow_import), sample)
     schedule = plan("fifteen", sources.values(), env_options, games, seed)
-    if quick and (games != GAMES or not schedule.game.scoring.diagnostics):
-        raise TallyError("--quick grades fixed positions of the standard game: it takes no --games and no variant")
+    if quick and games != GAMES:
+        raise TallyError(f"{option('quick', True)} grades fixed positions, so it takes no {option('games')}")
+    if quick and not has_reference(**schedule.game.options):
+        raise TallyError(f"{option('quick', True)} needs the standard game, or a variant of one or two suits")
     entrants = [contender.entrant() for contender in enter(sources, schedule)]
-    return grade_quickly(entrants) if quick else grade_entrants(entrants, schedule, progress)
+    return grade_quickly(entrants, schedule.game) if quick else grade_entrants(entrants, schedule, progress)

@@ -30,6 +30,8 @@ def plan_of(config: Config, trust: Trust, resuming: bool = False) -> Plan:
     """The user has passed this config, so the modules that it names itself are imported without asking."""
     config, init = (config, None) if resuming else with_init(config, trust)
     algorithm, game = algorithm_of(config), game_of(config)
+    if not resuming:
+        algorithm.check_new_run()
     opponents: dict[str, Opponent] = {}
     if config.self_play and (self_play := game.training.self_play):
         with _setting("self_play.opponents"):
@@ -68,7 +70,7 @@ def yardstick_of(config: Config, trust: Trust) -> Yardstick:
     name = config.evaluation.against or game.yardstick
     with _setting("evaluation.against"):
         opponent = Contender(name, partial(resolve(name, trust).build, game, 0))
-    return Yardstick(game, opponent, by_wins=bool(config.self_play and config.self_play.objective == "win"))
+    return Yardstick(game, opponent, by_wins=config.plays_to_win)
 
 
 def stored_yardstick(config: Config, trust: Trust, source: object) -> Yardstick:

@@ -14,7 +14,7 @@ from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.sweep import sweep
 from tally_agents.cli.train import train
 from tally_agents.core.streams import Forgiving
-from tally_agents.errors import TallyError, is_from_users_code
+from tally_agents.errors import TallyError, as_a_command, is_from_users_code
 
 app = typer.Typer(
     help="Train, compare and watch agents for Tally Fifteen and Tens.",
@@ -31,7 +31,7 @@ def main() -> None:
     """Run the command line. Bad input ends in one line. Anything else is a bug, ours or the user's, and says where."""
     stdout, stderr = Forgiving(sys.stdout), Forgiving(sys.stderr)
     try:
-        with redirect_stdout(stdout), redirect_stderr(stderr), warnings.catch_warnings():
+        with redirect_stdout(stdout), redirect_stderr(stderr), warnings.catch_warnings(), as_a_command():
             warnings.showwarning = _show_warning
             try:
                 app(prog_name="tally")
@@ -45,6 +45,10 @@ def main() -> None:
         if not isinstance(error, TallyError | InputError | NotEnoughMemoryError) or is_from_users_code(error):
             raise
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        if error.filename is None or is_from_users_code(error):
+            raise
+        sys.exit(f"error: cannot use {error.filename}: {error.strerror}")
 
 
 def _show_warning(message: Warning | str, *args: object, **kwargs: object) -> None:

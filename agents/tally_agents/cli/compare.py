@@ -11,8 +11,12 @@ from tally_agents.storage.outputs import require_outputs, write_output
 
 
 def compare(
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Folders of finished runs.")],
+    runs: Annotated[
+        list[str], Argument(metavar="[LABEL=]RUN...", help="Folders of finished runs. A label groups them.")
+    ],
     games: Annotated[int, Option(help="Held-out games for each run.")] = 10_000,
+    sample: options.Sample = False,
+    against: Annotated[str | None, Option(metavar="AGENT", help="Tens: who fills the other seats.")] = None,
     as_json: options.Json = False,
     report: options.Report = None,
     allow_pickle: options.AllowPickle = False,
@@ -25,7 +29,7 @@ def compare(
     trust = Trust(allow_pickle, allow_import)
     require_outputs({"report": user_path(report)} if report else {})
     with options.printing_to_stderr():
-        ranking, groups = compare_runs(runs, games, trust)
+        ranking, groups = compare_runs(map(_labelled, runs), games, trust, sample, against)
     options.show(ranking, as_json)
     sys.stdout.flush()
     if report:
@@ -34,3 +38,10 @@ def compare(
         with options.printing_to_stderr():
             page = html_ranking(ranking, learning_curves(groups, trust))
         write_output(user_path(report), page)
+
+
+def _labelled(argument: str) -> tuple[str | None, str]:
+    """A label may itself have an equals sign, as in `rate=0.1=runs/a`, and so may a folder's name."""
+    cuts = [at for at, character in enumerate(argument) if character == "=" and at and not user_path(argument).exists()]
+    at = next((at for at in cuts if user_path(argument[at + 1 :]).exists()), cuts[-1] if cuts else None)
+    return (None, argument) if at is None else (argument[:at], argument[at + 1 :])

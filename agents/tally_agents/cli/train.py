@@ -25,6 +25,7 @@ def train(
     require_extra("train", "tally train")
     import tally_agents
     from tally_agents.api.configs import load_config
+    from tally_agents.api.loading import Trust
     from tally_agents.storage.runs import Run
     from tally_agents.storage.settings import parse_assignments
 
@@ -50,8 +51,9 @@ def train(
         print(f"Interrupted: {str(interrupt) or 'the run was left at its latest checkpoint, if any'}", file=sys.stderr)
         raise Exit(130) from None
     print(f"Saved in {folder}", file=sys.stderr)
-    evaluation = load_config(Run(folder).config_file).evaluation
-    trust: dict[str, Any] = {"allow_pickle": allow_pickle, "allow_import": True}  # training has imported it all already
-    options.show(
-        tally_agents.evaluate(folder, games=4 * evaluation.games, against=evaluation.against, progress=True, **trust)
-    )
+    settings = load_config(Run(folder).config_file)
+    trust: Any = Trust(allow_pickle, allow_import).with_own(settings.names())._asdict()  # training imported those
+    games, against = 4 * settings.evaluation.games, settings.evaluation.against
+    with options.printing_to_stderr():
+        result = tally_agents.evaluate(folder, games=games, against=against, progress=True, **trust)
+    options.show(result)

@@ -1,9 +1,9 @@
 """The settings of a training run."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
 from tally_agents.core.schema import Model, Version, Whole, typed
 
@@ -11,7 +11,7 @@ Count = Annotated[Whole, Field(ge=1, le=10**12)]
 Share = Annotated[float, Field(ge=0, le=1)]
 NotNegative = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
-Arguments = Annotated[dict[str, JsonValue], AfterValidator(typed)]  # for a user's own class
+Arguments = Annotated[dict[str, JsonValue], BeforeValidator(typed)]  # for a user's own class
 
 
 class PolicySettings(Model):
@@ -57,6 +57,10 @@ class Config(Model):
     evaluation: EvaluationSettings = EvaluationSettings()
     self_play: SelfPlaySettings | None = None
 
+    @property
+    def plays_to_win(self) -> bool:
+        return bool(self.self_play and self.self_play.objective == "win")
+
     def names(self) -> list[str]:
         """The settings that can name a user's module."""
         opponents = self.self_play.opponents if self.self_play else ()
@@ -68,5 +72,25 @@ class Config(Model):
         unused = sections - {self.algorithm} if self.algorithm in sections else set()  # a user's learner may read any
         return self.model_dump(exclude=unused, exclude_none=True)
 
+    def with_arguments_of(self, stored: "Config") -> Self:
+        """With the arguments of a stored config, where they are spelt the same. It may have read them another way."""
+
+        def spelt(config: Config) -> Any:
+            return typed([config.policy.args, config.algorithm_args], kind=str)
+
+        if spelt(self) != spelt(stored):
+            return self
+        policy = self.policy.model_copy(update={"args": stored.policy.args}) if self.policy.args else self.policy
+        return self.model_copy(update={"policy": policy, "algorithm_args": stored.algorithm_args})
+
     def to_yaml(self) -> str:
-        return yaml.safe_dump(self.in_use(), sort_keys=False)
+        return yaml.dump(self.in_use(), Dumper=_Dumper, sort_keys=False)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> Any:
+        """In quotes, if it would be read back as anything else."""
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=None if typed(text, str) == text else "'")
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)

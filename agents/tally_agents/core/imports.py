@@ -31,9 +31,19 @@ def imported(reference: str) -> Any:
         advice = f": write {module_name.removesuffix('.py')}:{name}" if module_name.endswith(".py") else ""
         raise TallyError(f"cannot load {reference}: No module named {module_name!r}{advice}") from None
     if not callable(getattr(module, name, None)):
+        if module_name == "__main__":
+            raise TallyError(f"{name} was defined in the script that trained this run. {in_a_script(name)}")
         names = [key for key, value in vars(module).items() if callable(value) and key[0] != "_"]
         raise TallyError(f"{module_name} has no class or function {name!r}; {suggest(name, names)}")
     return getattr(module, name)
+
+
+def in_a_script(name: str) -> str:
+    """How to play a network whose class no other program can import."""
+    return (
+        f"Only a script that defines or imports {name} can play it, through tally_agents.load or evaluate. "
+        f"For the tally command, move the class to a module, and train with policy.kind MODULE:{name}"
+    )
 
 
 def require_arguments(reference: str, function: Any, /, *positional: str, **keywords: Any) -> None:

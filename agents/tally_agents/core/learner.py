@@ -1,5 +1,6 @@
 """What the run loop asks of a learning algorithm. Nothing here needs torch."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,6 +11,7 @@ from tally_agents.core.config import Config
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.game import Game
 from tally_agents.core.schema import Model
+from tally_agents.errors import TallyError
 from tally_env.core.batch import Batch
 from tally_env.core.types import Agent, Array
 
@@ -34,11 +36,11 @@ class Task:
 
     config: Config
     network: Any  # the `Trainable`, to train in place: evaluations play it, and checkpoints hold its weights
-    episodes: Episodes  # the games to learn from, which are dealt before the first update
+    episodes: Episodes  # the games to learn from, already dealt
 
 
 class Learner(Protocol):
-    statistics: Sequence[str]  # the log's columns that `update` fills
+    statistics: Sequence[str]  # the log's columns that `update` fills, in order
 
     def update(self, progress: float) -> Mapping[str, float]:
         """Play some steps, learn from them, and return statistics. `progress` goes from 0 to 1 over the run."""
@@ -55,6 +57,7 @@ class Algorithm(ABC):
 
     section: ClassVar[type[Model]]  # its settings, which are under its name in a config
     has_distribution: ClassVar[bool] = True  # whether its agents' moves can be sampled
+    obeys_masks: ClassVar[bool] = True
 
     def __init__(self, config: Config, game: Game) -> None:
         self.config, self.game = config, game
@@ -62,6 +65,16 @@ class Algorithm(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Refuse a config that cannot work. This also runs on a stranger's, so it imports nothing that it names."""
+
+    def check_new_run(self) -> None:
+        """Refuse a setting that would have no effect. A run that is stored with one still opens and resumes."""
+        always_legal = self.config.masking and self.obeys_masks and not self.game.engine(1).action_space.shape
+        if self.config.illegal_penalty and always_legal:
+            raise TallyError("illegal_penalty has no effect, as masks rule out illegal actions: set masking to false")
+
+    def undisturbed(self) -> AbstractContextManager[None]:
+        """Put its libraries' random generators back as they were, after the block."""
+        return nullcontext()
 
     def running(self, seed: int) -> AbstractContextManager[None]:
         """Set up its libraries for the length of a run."""
@@ -84,10 +97,18 @@ class Algorithm(ABC):
         """Take over the weights of `init`."""
         network.load_weights(weights, source)
 
-    def start(self, network: Any, engine: Callable[[], Batch]) -> tuple[Learner, Episodes]:
+    def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Episodes]:
         """The learner, and the games that it plays, which count its steps."""
         episodes = Episodes(engine(), masking=self.config.masking, illegal_penalty=self.config.illegal_penalty)
+        episodes.reset(seed)
         return self.learner(Task(self.config, network, episodes)), episodes
 
     @abstractmethod
     def learner(self, task: Task) -> Learner: ...
+
+
+def as_number(value: Any) -> float | None:
+    """Python's number, or the only entry of an array or a tensor. Anything else is None."""
+    if hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1:
+        value = value.item()
+    return float(value) if isinstance(value, int | float) else None

@@ -23,5 +23,5 @@ STOCK_KINDS = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
 class Policies:
     kinds: Mapping[str, PolicyKind] = field(default_factory=STOCK_KINDS.copy)
     observation: str = "default"  # the kind that they are trained on, and so ask for
-    # From a policy and the game that it is to play, to an agent that chooses among the default actions.
-    adapted: Callable[[Agent, Any], Agent] = lambda policy, game: policy
+    # From a policy, the game that it is to play, and whether it samples, to an agent that takes the default actions.
+    adapted: Callable[[Agent, Any, bool], Agent] = lambda policy, game, samples: policy

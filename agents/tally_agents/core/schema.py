@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from tally_agents.errors import TallyError, suggest
 
+TRUTH_VALUES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+
 
 def _whole(value: Any) -> Any:
     """Accept `1e6`, `2.5e6` and `1_000_000` where an int is due."""
@@ -27,19 +29,23 @@ def _whole(value: Any) -> Any:
     return value
 
 
-def typed(value: Any) -> Any:
-    """Settings that have no schema, with text that spells a number or a truth value turned into one."""
+class Unquoted(str):
+    """Text that a YAML file gave without quotes, so that it may stand for a number or a truth value."""
+
+
+def typed(value: Any, kind: type = Unquoted) -> Any:
+    """Settings that have no schema, with text of this kind turned into the number or truth value that it spells."""
     if isinstance(value, dict):
-        return {key: typed(entry) for key, entry in value.items()}
+        return {key: typed(entry, kind) for key, entry in value.items()}
     if isinstance(value, list):
-        return [typed(entry) for entry in value]
-    if not isinstance(value, str):
+        return [typed(entry, kind) for entry in value]
+    if not isinstance(value, str) or not isinstance(value, kind):
         return value
     if re.fullmatch(r"[-+]?\d+(_\d+)*", value):
         return int(value)
     if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", value):
         return float(value)
-    return {"true": True, "false": False}.get(value.lower(), value)
+    return TRUTH_VALUES.get(value.lower(), str(value))
 
 
 Whole = Annotated[int, BeforeValidator(_whole)]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from tally_agents.core.agents import Entrant
 from tally_env.core.types import Array
 
+STALLS = "stall_rate"  # the key of the games that were cut off. A table shows it only if there were some.
+
 
 @dataclass(frozen=True)
 class Rate:
@@ -13,6 +15,7 @@ class Rate:
 
     heading: str
     happened: Callable[[Array], Array]  # from the records of finished games to a boolean for each
+    meaning: str = "this happened"  # it follows "The share of games in which"
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,4 @@ class Scoring:
     rates: Mapping[str, Rate] = field(default_factory=dict)
     # More figures for each evaluation during training, by their columns in the log.
     diagnostics: Mapping[str, Callable[[Entrant], float]] = field(default_factory=dict)
+    remark: str = ""  # for the start of a run, if one of the usual diagnostics is missing

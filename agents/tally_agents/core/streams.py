@@ -16,7 +16,10 @@ class Forgiving:
         return getattr(self.stream, name)
 
     def write(self, text: str) -> int:
-        self._try("write", text)
+        encoding = (
+            getattr(self.stream, "encoding", None) or "utf-8"
+        )  # it may lack a character, or a name may be no text
+        self._try("write", text.encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
     def flush(self) -> None:

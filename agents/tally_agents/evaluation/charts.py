@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from tally_agents.evaluation.statistics import Estimate, interquartile_mean
+from tally_agents.evaluation.statistics import Estimate
 from tally_env.core.types import Array
 
 WIDTH = 4.4  # inches: at a phone's width, a point is then a little over a pixel
@@ -59,14 +59,16 @@ def _panels(label: str, names: Sequence[str], height: float) -> tuple[Figure, li
 
 
 @matplotlib.rc_context(STYLE)
-def bars(label: str, rows: Mapping[str, Estimate]) -> str:
-    """A bar from 0 to each mean, with its interval."""
+def bars(label: str, rows: Mapping[str, Estimate], mark: float | None = None) -> str:
+    """A bar from 0 to each mean, with its interval, and a dashed line at `mark`."""
     figure, panels = _panels(label, list(rows), height=0.35)
     for axes, row in zip(panels, rows.values(), strict=True):
         axes.use_sticky_edges = False
         axes.barh(0, row.mean, color=BLUE)
         axes.plot([row.low, row.high], [0, 0], color="black", marker="|")
         axes.axvline(0, color=GREY, linewidth=1)
+        if mark is not None:
+            axes.axvline(mark, color=GREY, linestyle="--")
         axes.spines["bottom"].set_visible(axes is panels[-1])
     return _svg(figure)
 
@@ -88,18 +90,16 @@ def histograms(label: str, samples: Mapping[str, Array], mark: tuple[str, float]
 
 
 @matplotlib.rc_context(STYLE)
-def curves(label: str, lines: Mapping[str, Sequence[Mapping[float, float]]], levels: Mapping[str, float]) -> str:
+def curves(label: str, lines: Mapping[str, Mapping[str, list[float]]], levels: Mapping[str, float]) -> str:
     """Learning curves, with dashed reference levels. Several seeds give their interquartile mean, and their range."""
     names = [_wrapped(name) for name in (*lines, *levels)]
     legend_height = LINE * (sum(map(len, names)) + len(names) / 3)
     figure = Figure((WIDTH, 3.1 + legend_height), layout="constrained")
     axes, handles = figure.subplots(), []
-    for seeds in lines.values():
-        steps = sorted({step for curve in seeds for step in curve})
-        values = np.array([np.interp(steps, list(curve), list(curve.values())) for curve in seeds])
-        handles += axes.plot(steps, interquartile_mean(values, axis=0), marker=".")
+    for line in lines.values():
+        handles += axes.plot(line["timesteps"], line["iqm"], marker=".")
         axes.fill_between(
-            steps, values.min(axis=0), values.max(axis=0), color=handles[-1].get_color(), alpha=0.15, lw=0
+            line["timesteps"], line["lowest"], line["highest"], color=handles[-1].get_color(), alpha=0.15, lw=0
         )
     for level, dashes in zip(levels.values(), ("--", ":", "-."), strict=False):
         handles.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1))

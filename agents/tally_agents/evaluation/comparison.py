@@ -1,6 +1,6 @@
 """Play several agents on the same deals, and gather their figures."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game
@@ -8,10 +8,9 @@ from tally_agents.core.progress import progress_bar
 from tally_agents.evaluation import scoring
 from tally_agents.evaluation.figures import Interval
 from tally_agents.evaluation.play import Schedule
-from tally_agents.evaluation.results import AgentResult, Evaluation, Margin
+from tally_agents.evaluation.results import AgentResult, Evaluation, Versus
 from tally_agents.evaluation.scoring import Outcome
-from tally_agents.evaluation.statistics import estimate, estimate_rate
-from tally_env.backend.memory import require_memory
+from tally_agents.evaluation.statistics import ONE_WIN, estimate, estimate_rate
 from tally_env.core.types import Array
 
 
@@ -22,16 +21,17 @@ def compare(
     game, names = schedule.game, [one.name for one in contenders]
     round_robin = game.seats > 1 and not opponents
     matches = len(contenders) * (len(contenders) - 1 if round_robin else 1)
-    require_memory(
-        f"keeping {schedule.deals * game.seats:,} scores", 8 * schedule.deals * game.seats * (6 * matches + 3)
-    )
+    schedule.require_memory(matches)
     pairs: dict[tuple[str, str], Outcome] = {}
-    with progress_bar("Evaluating", schedule.deals * matches, progress) as bar:
+    has_duels = round_robin and game.seats == 2
+    with progress_bar("Evaluating", schedule.deals * matches / (2 if has_duels else 1), progress) as bar:
         if round_robin:
-            pairs = {
-                (a.name, b.name): scoring.against(a.entrant(), [b.entrant()], schedule, bar)
-                for a, b in permutations(contenders, 2)
-            }
+            for a, b in (combinations if has_duels else permutations)(contenders, 2):
+                if has_duels:
+                    pairs[a.name, b.name], pairs[b.name, a.name] = scoring.duel(a.entrant(), b.entrant(), schedule, bar)
+                else:
+                    pairs[a.name, b.name] = scoring.against(a.entrant(), [b.entrant()], schedule, bar)
+            pairs = {pair: pairs[pair] for pair in permutations(names, 2)}  # each agent's together
             outcomes = {name: scoring.pooled([pairs[pair] for pair in pairs if pair[0] == name]) for name in names}
         elif opponents:
             outcomes = {
@@ -61,14 +61,20 @@ def _result(
     def figure(samples: Array | None) -> tuple[float | None, Interval]:
         return (None, None) if samples is None else estimate(samples, game.scoring.swing).with_interval()
 
+    def win_rate_of(outcome: Outcome) -> tuple[float | None, Interval]:
+        return (None, None) if outcome.wins is None else estimate_rate(outcome.wins).with_interval()
+
     own = outcomes[name]
     mean, ci95 = estimate(own.scores, game.scoring.swing).with_interval()
-    difference = figure(own.merit - outcomes[baseline].merit if baseline else None)
+    difference = figure(own.points - outcomes[baseline].points if baseline else None)
     if name == baseline and ci95:
         difference = (0.0, [0.0, 0.0])
+    win_difference: tuple[float | None, Interval] = (None, None)
+    if baseline and own.wins is not None and (their_wins := outcomes[baseline].wins) is not None:
+        win_difference = estimate(own.wins - their_wins, ONE_WIN * (name != baseline)).with_interval()
     rating = figure(scoring.rating(name, pairs, list(outcomes)) if pairs else None)
     versus = {
-        other: Margin(*estimate(outcome.merit, game.scoring.swing).with_interval())
+        other: Versus(*figure(outcome.margins), *win_rate_of(outcome))
         for (one, other), outcome in pairs.items()
         if one == name
     }
@@ -76,7 +82,7 @@ def _result(
     if game.seats == 1:
         shares["share_of_optimum"] = mean / game.scoring.optimum if game.scoring.optimum else None
     margin = figure(own.margins)
-    win_rate = (None, None) if own.wins is None else estimate_rate(own.wins).with_interval()
+    win_rate = win_rate_of(own)
     return AgentResult(
         name=name,
         mean=mean,
@@ -94,4 +100,6 @@ def _result(
         rating=rating[0],
         rating_ci95=rating[1],
         versus=versus or None,
+        win_difference=win_difference[0],
+        win_difference_ci95=win_difference[1],
     )

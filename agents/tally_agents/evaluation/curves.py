@@ -1,8 +1,12 @@
 """Learning curves, beside the levels that they should pass."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from tally_agents.core.seeds import VALIDATION_SEED
+from tally_agents.evaluation.statistics import interquartile_mean
 from tally_agents.evaluation.yardstick import Yardstick
 
 Curve = dict[float, float]  # evaluations, by training steps
@@ -16,14 +20,24 @@ class Curves(NamedTuple):
     def chart(self) -> str:
         from tally_agents.evaluation import charts
 
-        return charts.curves(self.label, self.lines, self.levels)
+        return charts.curves(self.label, {name: over_seeds(seeds) for name, seeds in self.lines.items()}, self.levels)
+
+
+def over_seeds(curves: Sequence[Mapping[float, float]]) -> dict[str, list[float]]:
+    """The `timesteps` at which any was evaluated, and there their `iqm`, `lowest` and `highest`."""
+    steps = sorted({step for curve in curves for step in curve})
+    if not steps:
+        return {"timesteps": [], "iqm": [], "lowest": [], "highest": []}
+    values = np.array([np.interp(steps, list(curve), list(curve.values())) for curve in curves])
+    lines = {"iqm": interquartile_mean(values, axis=0), "lowest": values.min(axis=0), "highest": values.max(axis=0)}
+    return {"timesteps": steps} | {key: line.tolist() for key, line in lines.items()}
 
 
 def levels(yardstick: Yardstick, games: int) -> dict[str, float]:
     """The two best fast heuristics on the deals of training's evaluations, and the optimum if it is known."""
     game = yardstick.game
     means = {
-        name: yardstick.measure(make(seed=0), games, VALIDATION_SEED).mean
+        name: yardstick.measure(make(seed=0), games, VALIDATION_SEED).objective.mean
         for name, make in game.built_ins.fast_heuristics.items()
     }
     best = dict(sorted(means.items(), key=lambda item: -item[1])[:2])

@@ -9,6 +9,7 @@ import numpy as np
 from tally_agents.core.agents import Entrant, PlayedGame
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError
+from tally_env.backend.memory import require_memory
 from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 
@@ -47,6 +48,11 @@ class Schedule:
     @property
     def seats(self) -> int:
         return self.game.seats
+
+    def require_memory(self, matches: int = 1) -> None:
+        """For every game's figures: some for each match, and some for each seat of the match in hand."""
+        games = self.deals * self.seats
+        require_memory(f"keeping the results of {games:,} games", 8 * games * (6 * matches + 3 * self.seats))
 
     def play(self, entrants: Sequence[Entrant], seatings: Array, watcher: Watcher | None = None) -> Iterator[Chunk]:
         """Play each deal once for each row of `seatings`, which gives the index of the entrant in each seat."""

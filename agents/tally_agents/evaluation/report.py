@@ -5,29 +5,37 @@ from tally_agents.evaluation.curves import Curves
 from tally_agents.evaluation.figures import plus_minus, rate_range
 from tally_agents.evaluation.leads import Standing
 from tally_agents.evaluation.ranking import Ranking
-from tally_agents.evaluation.report_page import Column, figure, folded, page, paragraph, table
+from tally_agents.evaluation.report_page import Column, figure, folded, heading, page, paragraph, table
 from tally_agents.evaluation.results import AgentResult, Evaluation
-from tally_agents.evaluation.statistics import FEW_SEEDS, Estimate
+from tally_agents.evaluation.statistics import Estimate
 
 NOTHING = "—"
 BEHIND = "Behind the best"
-RATE_MEANINGS = {"bonus_rate": "The share of games in which the deck ran out, which pays a bonus."}
+MEANINGS = {
+    "Margin": "Its score in a game less the mean score of its opponents.",
+    "Seeds": "How many runs were trained with the setting.",
+    "Games with illegal": "The share of its games in which it made an illegal move.",
+    "Stalled": "The share of its games that were cut off, as it cleared nothing for 100 moves.",
+}
 
 
 def html_report(result: Evaluation, curves: list[Curves]) -> str:
-    standings = leads.agent_standings(result)
+    standings, is_table = leads.agent_standings(result), result.rules.seats > 1
     by_name = {agent.name: agent for agent in result.agents}
-    agents = [by_name[standing.name] for standing in standings]
+    agents, unit = [by_name[standing.name] for standing in standings], leads.WINS if is_table else leads.POINTS
     names = Column("Agent", "Ranked by the next column, best first.", _numbered(standings))
-    columns = [names, _merit_column(result, standings)]
+    columns = [names, _merit_column(agents, is_table)]
     if len(standings) > 1:
-        meaning = "The best agent's lead in points a game. It is taken deal by deal, so the luck of the cards cancels."
+        meaning = f"The best agent's lead, in {unit}. It is taken deal by deal, so the luck of the cards cancels."
         columns.append(Column(BEHIND, meaning, [_plus_minus(standing.behind) for standing in standings]))
-    columns += _share_columns(result, agents) + _illegal_columns(agents)
-    results = table(columns) + paragraph(f"{result.note} Every agent met the same deals.")
-    figures = [*_lead_figures(standings), _spread_figure(result, standings), *map(_curves_figure, curves)]
-    extras = _table_details(result, agents, names) if result.rules.seats > 1 else ""
-    return page(result.title, leads.agents_verdict(result, standings), results, figures, extras)
+    columns += _points_columns(agents) if is_table else _share_columns(result, agents)
+    results = table(columns + _illegal_columns(agents)) + paragraph(f"{result.note} Every agent met the same deals.")
+    if result.is_round_robin:
+        results += _head_to_head(result)
+    figures = [*_lead_figures(standings, unit), _spread_figure(result, standings), *map(_curves_figure, curves)]
+    if is_table:
+        figures.insert(0, _wins_figure(standings, result.rules.seats))
+    return page(result.title, leads.agents_verdict(result, standings), results, figures)
 
 
 def html_ranking(ranking: Ranking, curves: list[Curves]) -> str:
@@ -40,14 +48,15 @@ def html_ranking(ranking: Ranking, curves: list[Curves]) -> str:
     if len(standings) > 1:
         gaps = [_with_range(standing.behind) for standing in standings]
         columns.append(Column(BEHIND, "The best setting's lead in that figure.", gaps))
-    seeds = [group.runs for group in ranking.groups]
-    columns.append(Column("Seeds", "How many runs were trained with the setting.", list(map(str, seeds))))
-    note = "Brackets hold a 95% interval. Held-out games played no part in training."
-    if min(seeds) < FEW_SEEDS:
-        note += f" Under {FEW_SEEDS} seeds, an interval is too narrow."
-    figures = [*_lead_figures(standings), *map(_curves_figure, curves)]
-    (sheet,) = ranking.sheets()
-    return page(sheet.title, leads.settings_verdict(ranking, standings), table(columns) + paragraph(note), figures)
+    columns += [Column(name, MEANINGS[name], cells) for name, cells in ranking.beside().items()]
+    note = paragraph(f"Brackets hold a 95% interval. Held-out games played no part in training.{ranking.caveats}")
+    figures = [*_lead_figures(standings, leads.WINS if ranking.is_by_wins else leads.POINTS)]
+    figures += map(_curves_figure, curves)
+    folders = (paragraph(f"{rank}. {', '.join(group.folders)}") for rank, group in enumerate(ranking.groups, 1))
+    verdict = leads.settings_verdict(ranking, standings)
+    return page(
+        ranking.title, verdict, table(columns) + note, figures, folded("The runs of each setting", "".join(folders))
+    )
 
 
 def _numbered(standings: list[Standing]) -> list[str]:
@@ -65,28 +74,30 @@ def _with_range(value: Estimate | None) -> str:
     return f"{value.mean:,.1f}" + (f" ({value.low:,.1f} to {value.high:,.1f})" if value.interval else "")
 
 
-def _merit_column(result: Evaluation, standings: list[Standing]) -> Column:
-    if result.rules.seats == 1:
-        return Column("Score", "The mean score in a game.", [_plus_minus(one.merit) for one in standings])
-    cells = [_plus_minus(one.merit, "+,.1f") for one in standings]
-    if result.is_round_robin:
-        meaning = "Points a game above the average agent here. Each agent played at a table of each other one."
-        return Column("Rating", meaning, cells)
-    return Column("Margin", f"Its score in a game less the mean score of its opponents, {result.against}.", cells)
+def _merit_column(agents: list[AgentResult], is_table: bool) -> Column:
+    if not is_table:
+        return Column("Score", "The mean score in a game.", [plus_minus(one.mean, one.ci95, ",.1f") for one in agents])
+    meaning = "The share of its games that it won, with a 95% interval. A shared win counts its share."
+    return Column("Wins", meaning, [rate_range(agent.win_rate or 0, agent.win_rate_ci95) for agent in agents])
+
+
+def _points_columns(agents: list[AgentResult]) -> list[Column]:
+    margins = [plus_minus(agent.margin or 0, agent.margin_ci95, "+,.1f") for agent in agents]
+    scores = [plus_minus(agent.mean, agent.ci95, ",.1f") for agent in agents]
+    return [
+        Column("Margin", f"{MEANINGS['Margin']} An agent that plays to win may give up points.", margins),
+        Column("Score", "Its mean score in a game. This is no lead: it also depends on who else is playing.", scores),
+    ]
 
 
 def _share_columns(result: Evaluation, agents: list[AgentResult]) -> list[Column]:
     columns = []
-    if result.rules.seats > 1:
-        meaning = "The share of its games that it won, with a 95% interval. A shared win counts its share."
-        wins = [rate_range(agent.win_rate or 0, agent.win_rate_ci95) for agent in agents]
-        columns.append(Column("Wins", meaning, wins))
     if result.optimum:
         shares = [f"{agent.mean / result.optimum:.2%}" for agent in agents]
         columns.append(Column("Of optimum", "Its score as a share of the mean score of perfect play.", shares))
-    for key, rate in result.rules.scoring.rates.items():
-        meaning = RATE_MEANINGS.get(key, "The share of games in which this happened.")
-        columns.append(Column(rate.heading, meaning, [f"{agent.shares[key]:.1%}" for agent in agents]))
+    for key, rate in result.rates_shown.items():
+        shares = [f"{agent.shares[key]:.1%}" for agent in agents]
+        columns.append(Column(rate.heading, f"The share of games in which {rate.meaning}.", shares))
     return columns
 
 
@@ -102,28 +113,33 @@ def _illegal_columns(agents: list[AgentResult]) -> list[Column]:
     return columns
 
 
-def _table_details(result: Evaluation, agents: list[AgentResult], names: Column) -> str:
-    """The figures of a game with opponents that look like leads, and are not."""
-    scores = [plus_minus(agent.mean, agent.ci95, ",.1f") for agent in agents]
-    columns = [
-        names._replace(meaning="In the same order as above."),
-        Column("Score", "Its mean score in a game. This is no lead: it also depends on who else is playing.", scores),
-    ]
-    for other in agents if result.is_round_robin else ():
-        margins = [(agent.versus or {}).get(other.name) for agent in agents]
-        cells = [plus_minus(one.margin, one.margin_ci95, "+,.1f") if one else NOTHING for one in margins]
-        meaning = f"Its score less the others' mean, when {other.name} fills every other seat."
-        columns.append(Column(f"Among {other.name}", meaning, cells))
-    fit = "The ratings are the best fit to all these matches together." if result.is_round_robin else ""
-    return folded("The matches behind the ranking", table(columns) + paragraph(fit))
+def _head_to_head(result: Evaluation) -> str:
+    def by_opponent(cells: list[list[str]], meaning: str) -> str:
+        (_, *names), *others = zip(*cells, strict=True)
+        columns = [
+            Column(
+                f"Among {name}", f"{meaning} when {name} fills every other seat.", [cell or NOTHING for cell in column]
+            )
+            for name, *column in others
+        ]
+        return table([Column("Agent", "In the same order as above.", list(names)), *columns])
+
+    margins = folded("Margins, head to head", by_opponent(result.pairs(), "Its score less the others' mean,"))
+    return heading("Head to head") + by_opponent(result.wins_by_pair(), "Its wins") + margins
 
 
-def _lead_figures(standings: list[Standing]) -> list[str]:
+def _wins_figure(standings: list[Standing], seats: int) -> str:
+    wins = {name: one.merit for name, one in zip(_numbered(standings), standings, strict=True)}
+    caption = "The black line is a 95% interval, and the dashed one an equal share."
+    return figure("Wins", caption, charts.bars("Games won (%)", wins, mark=100 / seats))
+
+
+def _lead_figures(standings: list[Standing], unit: str) -> list[str]:
     if len(standings) < 2:
         return []
     gaps = {name: one.behind for name, one in zip(_numbered(standings), standings, strict=True) if one.behind}
     caption = "The black line is a 95% interval. Where it crosses 0, the gap is within the noise."
-    return [figure(BEHIND, caption, charts.bars("Points behind the best", gaps))]
+    return [figure(BEHIND, caption, charts.bars(unit.capitalize(), gaps))]
 
 
 def _spread_figure(result: Evaluation, standings: list[Standing]) -> str:

@@ -51,16 +51,20 @@ def table(columns: list[Column]) -> str:
     return f"<table><thead><tr>{headings}</tr></thead><tbody>\n{''.join(rows)}</tbody></table><dl>{meanings}</dl>\n"
 
 
+def heading(text: str) -> str:
+    return f"<h2>{escape(text)}</h2>\n"
+
+
 def paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>\n"
 
 
-def figure(heading: str, caption: str, svg: str) -> str:
-    return f"<section><h2>{escape(heading)}</h2>{paragraph(caption)}{svg}</section>\n"
+def figure(title: str, caption: str, svg: str) -> str:
+    return f"<section>{heading(title)}{paragraph(caption)}{svg}</section>\n"
 
 
-def folded(heading: str, content: str) -> str:
-    return f"<details><summary>{escape(heading)}</summary>{content}</details>\n"
+def folded(title: str, content: str) -> str:
+    return f"<details><summary>{escape(title)}</summary>{content}</details>\n"
 
 
 def page(title: str, verdict: str, results: str, figures: list[str], extras: str = "") -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tally_agents.core.game import Game
+from tally_agents.core.scoring import STALLS, Rate
 from tally_agents.evaluation.figures import (
     Figures,
     Interval,
@@ -21,11 +23,17 @@ from tally_agents.evaluation.figures import (
 )
 from tally_env.core.types import Array
 
+LAST_COLUMNS = ("illegal_rate", "opponents_illegal", "win_difference", STALLS)  # so that they move no older one
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Margin(Figures):
-    margin: float
+class Versus(Figures):
+    """An agent's results at a table of one other."""
+
+    margin: float | None
     margin_ci95: Interval
+    win_rate: float | None
+    win_rate_ci95: Interval
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,16 +55,20 @@ class AgentResult(Figures):
     opponents_illegal: int | None  # at a table: in all the other seats together
     rating: float | None  # in a round robin
     rating_ci95: Interval
-    versus: dict[str, Margin] | None
+    versus: dict[str, Versus] | None
+    win_difference: float | None  # at a table: in the win rate, from the baseline
+    win_difference_ci95: Interval
 
     def entries(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, value in super().entries().items():
             if key == "shares":
-                found |= value
+                found |= {name: share for name, share in value.items() if name != STALLS}
             elif key == "ci95" or getattr(self, key.removesuffix("_ci95")) is not None:
                 found[key] = value
-        return found
+        return found | {
+            key: self.shares[key] for key in self.shares.keys() & {STALLS}
+        }  # a newer key moves no older one
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,9 +117,7 @@ class Evaluation(Tabular):
                     row[key] = as_text(value) if isinstance(value, str) else value
             rows.append(row)
         text = io.StringIO()
-        columns = sorted(
-            rows[0], key=lambda key: key in ("illegal_rate", "opponents_illegal")
-        )  # a newer column moves no older one
+        columns = sorted(rows[0], key=lambda key: key.startswith(LAST_COLUMNS))
         writer = csv.DictWriter(text, columns)
         writer.writeheader()
         writer.writerows(rows)
@@ -146,21 +156,35 @@ class Evaluation(Tabular):
         optimum = f" The optimum is {self.optimum:,.2f}." if self.optimum else ""
         return interval_note(self.games // self.rules.seats) + optimum
 
+    @property
+    def ranked(self) -> list[AgentResult]:
+        """At a table, those who won most first. In a solitaire, as they were named."""
+        return sorted(self.agents, key=lambda agent: -(agent.win_rate or 0))
+
+    @property
+    def rates_shown(self) -> dict[str, Rate]:
+        has_stalls = any(agent.shares.get(STALLS) for agent in self.agents)
+        return {key: rate for key, rate in self.rules.scoring.rates.items() if key != STALLS or has_stalls}
+
     def cells(self) -> list[list[str]]:
         """The table as text, headings first."""
-        rows = [self._cells(agent) for agent in self.agents]
+        rows = [self._cells(agent) for agent in self.ranked]
         return [list(rows[0]), *(list(row.values()) for row in rows)]
 
     def _cells(self, agent: AgentResult) -> dict[str, str]:
-        cells = {"Agent": agent.name, "Score": plus_minus(agent.mean, agent.ci95, ",.1f")}
-        if agent.margin is not None and agent.win_rate is not None:
-            cells["Margin"] = plus_minus(agent.margin, agent.margin_ci95, "+,.1f")
+        cells = {"Agent": agent.name}
+        if agent.win_rate is not None:
             cells["Wins"] = rate_range(agent.win_rate, agent.win_rate_ci95)
-        if agent.rating is not None:  # the ratings say the same as the differences, and the table is wide enough
-            cells["Rating"] = plus_minus(agent.rating, agent.rating_ci95, "+,.1f")
+        if agent.win_difference is not None and not self.is_round_robin:
+            cells[f"vs {self.baseline}"] = plus_minus(agent.win_difference, agent.win_difference_ci95, "+.1%")
+        cells["Score"] = plus_minus(agent.mean, agent.ci95, ",.1f")
+        if agent.margin is not None:
+            cells["Margin"] = plus_minus(agent.margin, agent.margin_ci95, "+,.1f")
         elif agent.difference is not None:
             cells[f"vs {self.baseline}"] = plus_minus(agent.difference, agent.difference_ci95, "+,.1f")
-        for key, rate in self.rules.scoring.rates.items():
+        if agent.rating is not None:
+            cells["Rating"] = plus_minus(agent.rating, agent.rating_ci95, "+,.1f")
+        for key, rate in self.rates_shown.items():
             cells[rate.heading] = f"{agent.shares[key]:.1%}"
         if self.optimum:
             cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"
@@ -173,13 +197,22 @@ class Evaluation(Tabular):
 
     def pairs(self) -> list[list[str]]:
         """A round robin's margins: the row's agent at a table of the column's."""
-        names = [agent.name for agent in self.agents]
+        return self._head_to_head(lambda one: plus_minus(one.margin or 0, one.margin_ci95, "+,.1f"))
+
+    def wins_by_pair(self) -> list[list[str]]:
+        """The same for its wins."""
+        return self._head_to_head(lambda one: rate_range(one.win_rate or 0, one.win_rate_ci95))
+
+    def _head_to_head(self, cell: Callable[[Versus], str]) -> list[list[str]]:
+        names = [agent.name for agent in self.ranked]
         table = [["Agent", *names]]
-        for agent in self.agents:
-            margins = {name: plus_minus(m.margin, m.margin_ci95, "+,.1f") for name, m in (agent.versus or {}).items()}
-            table.append([agent.name, *(margins.get(name, "") for name in names)])
+        for agent in self.ranked:
+            versus = agent.versus or {}
+            table.append([agent.name, *(cell(versus[name]) if name in versus else "" for name in names)])
         return table
 
     def sheets(self) -> list[Sheet]:
-        versus = [Sheet("Margin against a table of", self.pairs())] if self.is_round_robin else []
-        return [Sheet(self.title, self.cells(), self.note), *versus]
+        sheets = [Sheet(self.title, self.cells(), self.note)]
+        if self.is_round_robin:
+            sheets += [Sheet("Wins at a table of", self.wins_by_pair()), Sheet("Margin at a table of", self.pairs())]
+        return sheets

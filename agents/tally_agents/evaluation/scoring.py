@@ -7,6 +7,7 @@ import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.progress import Bar
+from tally_agents.core.self_play import PERCENT
 from tally_agents.evaluation.play import Schedule, Watcher
 from tally_env.core.types import Array
 
@@ -35,9 +36,14 @@ class Outcome(NamedTuple):
         return self.by_game["win"].mean(axis=1) if "win" in self.by_game else None
 
     @property
-    def merit(self) -> Array:
-        """What agents are compared by."""
+    def points(self) -> Array:
+        """The margin at a table, and else the score."""
         return self.scores if (margins := self.margins) is None else margins
+
+    @property
+    def merit(self) -> Array:
+        """What agents are ranked by. A table is won by games, so there it is the wins, in percent."""
+        return self.scores if (wins := self.wins) is None else PERCENT * wins
 
 
 def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None) -> Outcome:
@@ -57,27 +63,33 @@ def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher:
 
 def against(entrant: Entrant, opponents: Sequence[Entrant], schedule: Schedule, bar: Bar | None = None) -> Outcome:
     """Each deal is played with the entrant in every seat in turn. Clockwise from it sit the opponents, or the one."""
-    seats, (scores, margins, wins) = schedule.seats, np.empty((3, schedule.deals, schedule.seats))
+    return _outcome(*_rotations(entrant, opponents, schedule, bar))
+
+
+def duel(first: Entrant, second: Entrant, schedule: Schedule, bar: Bar | None = None) -> tuple[Outcome, Outcome]:
+    """Both sides of a match for two players, from the same games."""
+    scores, illegal = _rotations(first, [second], schedule, bar)
+    return _outcome(scores, illegal), _outcome(scores[:, ::-1], illegal[:, ::-1])  # the seatings in the other order
+
+
+def _rotations(entrant: Entrant, opponents: Sequence[Entrant], schedule: Schedule, bar: Bar | None) -> Array:
+    """Scores and illegal actions, each of shape (deals, seatings, seats). In seating s the entrant has seat s."""
+    seats, results = schedule.seats, np.empty((2, schedule.deals, schedule.seats, schedule.seats))
     table = [len(opponents), *np.resize(range(len(opponents)), seats - 1)]
-    seatings = np.array([np.roll(table, seat) for seat in range(seats)])
-    illegal = spoilt = all_illegal = 0
-    for chunk in schedule.play([*opponents, entrant], seatings):
-        winners = chunk.scores == chunk.scores.max(axis=2, keepdims=True)
-        own = scores[chunk.deals] = _own(chunk.scores)
-        margins[chunk.deals] = own - (chunk.scores.sum(axis=2) - own) / (seats - 1)
-        wins[chunk.deals] = _own(winners) / winners.sum(axis=2)
-        illegal += int(_own(chunk.illegal).sum())
-        spoilt += int(np.count_nonzero(_own(chunk.illegal)))
-        all_illegal += int(chunk.illegal.sum())
+    for chunk in schedule.play([*opponents, entrant], np.array([np.roll(table, seat) for seat in range(seats)])):
+        results[:, chunk.deals] = chunk.scores, chunk.illegal
         if bar:
-            bar.advance(len(own))
-    by_game = {"score": scores, "margin": margins, "win": wins}
-    return Outcome(by_game, illegal, spoilt / scores.size, {}, all_illegal - illegal)
+            bar.advance(len(chunk.scores))
+    return results
 
 
-def _own(by_seat: Array) -> Array:
-    """The entrant's entries: in seating s it has seat s."""
-    return by_seat.diagonal(axis1=1, axis2=2)
+def _outcome(scores: Array, illegal: Array) -> Outcome:
+    winners = scores == scores.max(axis=2, keepdims=True)
+    own, own_illegal, own_wins = (table.diagonal(axis1=1, axis2=2).copy() for table in (scores, illegal, winners))
+    others = (scores.sum(axis=2) - own) / (scores.shape[2] - 1)
+    by_game = {"score": own, "margin": own - others, "win": own_wins / winners.sum(axis=2)}
+    count = int(own_illegal.sum())
+    return Outcome(by_game, count, float((own_illegal > 0).mean()), {}, int(illegal.sum()) - count)
 
 
 def pooled(outcomes: list[Outcome]) -> Outcome:
@@ -90,5 +102,5 @@ def pooled(outcomes: list[Outcome]) -> Outcome:
 
 def rating(name: str, matches: dict[tuple[str, str], Outcome], names: list[str]) -> Array:
     """In points a game. The ratings sum to zero, and their differences fit the pairs' margins by least squares."""
-    leads = [matches[name, other].merit - matches[other, name].merit for other in names if other != name]
+    leads = [matches[name, other].points - matches[other, name].points for other in names if other != name]
     return np.sum(leads, axis=0) / (2 * len(names))

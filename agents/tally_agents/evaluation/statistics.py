@@ -9,6 +9,7 @@ from tally_env.core.types import Array
 
 RESAMPLES = 10_000
 MANY = 1000  # samples
+ONE_WIN = 0.5  # the `swing` of a difference in wins: one game of a deal's two goes the other way
 FEW_DEALS, FEW_SEEDS = 30, 5  # with fewer, no method gives an interval that can be trusted
 
 
@@ -59,6 +60,11 @@ def estimate_rate(shares: Array) -> Estimate:
     low = float(betaincinv(wins, losses + 1, 0.025)) if wins else 0.0
     high = float(betaincinv(wins + 1, losses, 0.975)) if losses else 1.0
     return Estimate(mean, low, high)
+
+
+def estimate_percent(percentages: Array) -> Estimate:
+    """`estimate_rate`, from 0 to 100."""
+    return Estimate(*(100 * share for share in estimate_rate(percentages / 100)))
 
 
 def interquartile_mean(scores: Array, axis: int = -1) -> Array:

@@ -1,20 +1,27 @@
-"""The one figure by which training, sweeps and comparisons of runs rank policies."""
+"""How training, sweeps and comparisons of runs measure a policy."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tally_agents.core.agents import Contender, Entrant
 from tally_agents.core.game import Game
+from tally_agents.core.scoring import STALLS
 from tally_agents.evaluation import scoring
 from tally_agents.evaluation.play import Schedule
-from tally_agents.evaluation.statistics import Estimate, estimate, estimate_rate
+from tally_agents.evaluation.statistics import Estimate, estimate, estimate_percent
 from tally_env.core.types import Agent
+
+
+class Measure(NamedTuple):
+    objective: Estimate
+    figures: dict[str, float]  # `illegal_rate`, and `stall_rate` or at a table `win_rate` and `margin`
 
 
 @dataclass(frozen=True)
 class Yardstick:
     game: Game
     opponent: Contender | None = None  # at a table: who fills the other seats
-    by_wins: bool = False  # rather than by the margin
+    by_wins: bool = False  # whether the objective there is to win, rather than the margin
 
     @property
     def label(self) -> str:
@@ -22,11 +29,19 @@ class Yardstick:
             return "Mean score"
         return f"{'Wins (%) against' if self.by_wins else 'Margin over'} {self.opponent.name}"
 
-    def measure(self, agent: Agent, games: int, seed: int) -> Estimate:
+    def require_memory(self, games: int) -> None:
+        Schedule.of(self.game, 0, games).require_memory()
+
+    def measure(self, agent: Agent, games: int, seed: int) -> Measure:
         schedule, entrant = Schedule.of(self.game, seed, games), Entrant("policy", agent)
         if self.opponent is None:
-            return estimate(scoring.alone(entrant, schedule).merit, self.game.scoring.swing)
-        outcome = scoring.against(entrant, [self.opponent.entrant()], schedule)
-        if self.by_wins and outcome.wins is not None:
-            return Estimate(*(100 * share for share in estimate_rate(outcome.wins)))
-        return estimate(outcome.merit, self.game.scoring.swing)
+            outcome = scoring.alone(entrant, schedule)
+            figures = {key: rate for key, rate in outcome.rates.items() if key == STALLS}
+        else:
+            outcome = scoring.against(entrant, [self.opponent.entrant()], schedule)
+            figures = {"win_rate": float(outcome.by_game["win"].mean()), "margin": float(outcome.points.mean())}
+        swing = self.game.scoring.swing
+        objective = (
+            estimate_percent(outcome.merit) if self.opponent and self.by_wins else estimate(outcome.points, swing)
+        )
+        return Measure(objective, {"illegal_rate": outcome.illegal_rate} | figures)

@@ -1,31 +1,16 @@
 """A network as an agent."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 
 from tally_agents.inputs import Sizes, batched
+from tally_agents.networks.generators import drawing_from
 from tally_agents.networks.network import Network
 from tally_env.core.types import Array
 
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
-
-
-@contextmanager
-def drawing_from(rng: np.random.Generator | None) -> Iterator[None]:
-    """Seed torch's generators for the block alone, if there is one to seed them from. An unused GPU is left asleep."""
-    in_use = [torch.default_generator, *torch.cuda.default_generators] if rng else []
-    states, seed = [generator.get_state() for generator in in_use], int(rng.integers(2**63)) if rng else 0
-    for generator in in_use:
-        generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        for generator, state in zip(in_use, states, strict=True):
-            generator.set_state(state)
 
 
 class PolicyAgent:
@@ -68,6 +53,5 @@ class PolicyAgent:
         return distribution.legal.dense(distribution.probs, 0).cpu().numpy()
 
     def _distribution(self, observations: Array, masks: Array) -> Any:
-        if self.network.training:  # dropout and batch normalisation are for updates alone
-            self.network.eval()
-        return self.network.distribution(self.network.read(observations, masks if self.masking else masks | True))
+        with self.network.looked_at():
+            return self.network.distribution(self.network.read(observations, masks if self.masking else masks | True))

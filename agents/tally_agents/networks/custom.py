@@ -1,15 +1,21 @@
-"""A user's own `torch.nn.Module` as a network."""
+"""A user's own `torch.nn.Module` as a network, held to the contract in the manual."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from tally_agents.errors import TallyError, users_code
 from tally_agents.networks.distribution import Distribution, LegalCategorical
+from tally_agents.networks.generators import generators_kept
 from tally_agents.networks.inputs import Inputs
+from tally_agents.networks.legal import Legal
 from tally_agents.networks.network import Network
+
+UNSTORABLE = (torch.bfloat16, torch.complex64, torch.complex128)
 
 
 class CustomNetwork(Network):
@@ -19,27 +25,79 @@ class CustomNetwork(Network):
         self, observation_space: Space[Any], action_space: Space[Any], name: str, make: Callable[[int, int], Any]
     ) -> None:
         super().__init__(observation_space, action_space, [], "relu")
-        self.name = f"the network {name}"
+        self.reference, self.name, self.make = name, f"the network {name}", make
+        observation_size, num_actions = spaces.flatdim(observation_space), spaces.flatdim(action_space)
         with users_code(self.name):
-            self.module = make(spaces.flatdim(observation_space), spaces.flatdim(action_space))
-        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
-            raise TallyError(f"{self.name} must be a torch.nn.Module that has parameters")
+            self.module = make(observation_size, num_actions)
+        if not isinstance(self.module, nn.Module) or not any(one.requires_grad for one in self.module.parameters()):
+            raise TallyError(f"{self.name} must be a torch.nn.Module that has parameters to train")
+        if any(map(nn.parameter.is_lazy, self.module.state_dict(keep_vars=True).values())):
+            with users_code(self.name), torch.no_grad(), self._in_eval_mode():  # a first call gives them their shapes
+                self.module(torch.zeros(2, observation_size), torch.ones(2, num_actions, dtype=torch.bool))
 
     def build(self) -> None:
         """The module has all the layers."""
 
+    def __deepcopy__(self, memo: Any) -> "CustomNetwork":
+        """Built anew, since many modules cannot be copied: one that keeps its last output, for instance."""
+        with generators_kept():
+            twin = CustomNetwork(self.observation_space, self.action_space, self.reference, self.make).to(self.device)
+        twin.load_state_dict(self.state_dict())
+        return twin
+
+    def check(self, observations: Any, masks: Any) -> None:
+        for key, value in self.module.state_dict().items():
+            if not isinstance(value, Tensor) or nn.parameter.is_lazy(value) or value.dtype in UNSTORABLE:
+                raise TallyError(f"{self.name} cannot be saved: {key} is no tensor, is lazy, or is bfloat16 or complex")
+        with self.looked_at():
+            logits, _ = self._outputs(self.read(observations, masks))
+            if not logits.requires_grad:
+                raise TallyError(f"{self.name} cannot learn: its logits have no gradient")
+            trained = [weights for weights in self.parameters() if weights.requires_grad]
+            with users_code(self.name):
+                gradients = torch.autograd.grad(logits.sum(), trained, allow_unused=True)
+        if any(gradient is not None and gradient.is_sparse for gradient in gradients):
+            raise TallyError(f"{self.name} has sparse gradients, which Adam cannot use: leave out sparse=True")
+
+    @contextmanager
+    def _in_eval_mode(self) -> Iterator[None]:
+        modes = {layer: layer.training for layer in self.modules()}
+        self.eval()
+        try:
+            yield
+        finally:
+            for layer, mode in modes.items():
+                layer.training = mode
+
+    @contextmanager
+    def looked_at(self) -> Iterator[None]:
+        """Dropout is off, and any counts, statistics and random numbers that the module touches are put back."""
+        buffers = {name: buffer.clone() for name, buffer in self.named_buffers()}
+        with self._in_eval_mode(), generators_kept():
+            yield
+        for name, buffer in self.named_buffers():
+            if name in buffers and buffer.shape == buffers[name].shape:
+                buffer.data.copy_(buffers[name])  # through `data`, so that a graph that holds the buffer stays valid
+
+    def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
+        """The module sees the same masks in an update, whichever actions that leaves out."""
+        return Inputs(legal, (observations, legal.masks))
+
     def _outputs(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        (observations,), legal = inputs.by_row, inputs.legal
+        legal = inputs.legal
         with users_code(self.name):
-            outputs = self.module(observations, legal.masks)
+            outputs = self.module(*(part.clone() for part in inputs.by_row))  # it may change them in place
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         shapes = [tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__ for part in parts]
         table = (legal.size, legal.width)
         if shapes not in ([table, (legal.size,)], [table, (legal.size, 1)]):
             wanted = f"logits of shape {table} and values of shape ({legal.size},)"
             raise TallyError(f"{self.name} must return {wanted}, not {' and '.join(map(str, shapes))}")
-        logits, values = outputs
-        return logits.flatten().gather(0, legal.flat), values.flatten()
+        logits, values = outputs[0].flatten().gather(0, legal.flat).float(), outputs[1].flatten().float()
+        legal.require_finite(
+            torch.cat([logits, values]), f"{self.name} gave NaN or infinity as a value or a legal logit"
+        )
+        return logits, values
 
     def logits(self, inputs: Inputs) -> Tensor:
         return self._outputs(inputs)[0]

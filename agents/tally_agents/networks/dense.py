@@ -35,6 +35,13 @@ class DenseLegal(Legal):
     def for_kernels(self, tensor: Tensor) -> Any:
         return tensor
 
+    def biased(self, logits: Tensor) -> Tensor:
+        """An illegal action's logit is replaced, as a user's network may give it as -inf."""
+        return torch.where(self.bias == 0, logits, self.bias)
+
+    def require_finite(self, values: Tensor, message: str) -> None:
+        """To ask would mean waiting for the GPU. The weights are checked after each update."""
+
     def index_of(self, actions: Tensor) -> Tensor:
         return self.flat[:: self.width] + actions
 

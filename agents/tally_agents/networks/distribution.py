@@ -26,7 +26,7 @@ class LegalCategorical:
     """A softmax over each row's legal actions."""
 
     def __init__(self, logits: Tensor, legal: Legal) -> None:
-        self.legal, logits = legal, logits if legal.bias is None else logits + legal.bias
+        self.legal, logits = legal, legal.biased(logits)
         top = logits.new_full((legal.size,), -torch.inf).scatter_reduce(0, legal.rows, logits.detach(), "amax")
         # exp() is many times slower where its result is subnormal, and such a chance is as good as none.
         self.shifted = logits - legal.spread(top)
@@ -44,12 +44,15 @@ class LegalCategorical:
         return torch.where(self.legal.actions[found] == actions, log_probs, -1e8)
 
     def entropy(self) -> Tensor:
-        return self.totals.log() - self.legal.total(self.weights * self.shifted) / self.totals
+        """A pair that has a bias stands for several actions, each with the chance that it would have without."""
+        own = self.shifted if self.legal.bias is None else self.shifted - self.legal.bias
+        return self.totals.log() - self.legal.total(self.weights * own) / self.totals
 
     def sample(self) -> Tensor:
         return self.legal.draw(self.weights.detach(), self.totals.detach())
 
     def mode(self) -> Tensor:
         legal = self.legal
+        legal.require_finite(self.totals, "the network's logits are not finite: its training has diverged")
         best = torch.where(self.shifted == 0, legal.actions, legal.width)
         return best.new_full((legal.size,), legal.width).scatter_reduce(0, legal.rows, best, "amin")

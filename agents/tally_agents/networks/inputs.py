@@ -14,12 +14,11 @@ class Inputs(NamedTuple):
     by_row: tuple[Tensor, ...]  # each has an entry for every position
     by_pair: tuple[Tensor, ...] = ()  # and these one for every legal action in every position
 
-    def only(self, kept: Tensor) -> "Inputs":
-        """With just the pairs that are marked. Every row must keep one."""
-        legal = self.legal
+    def only(self, kept: Tensor, bias: Tensor) -> "Inputs":
+        """With just the pairs that are marked, and their part of a `bias`. Every row must keep one."""
         pairs = kept.nonzero().squeeze(1)
-        by_pair = tuple(part.index_select(0, pairs) for part in self.by_pair)
-        return Inputs(Legal(legal.total(kept.long()), legal.actions[pairs], legal.width), self.by_row, by_pair)
+        legal = Legal(self.legal.total(kept.long()), self.legal.actions[pairs], self.legal.width, bias[pairs])
+        return Inputs(legal, self.by_row, tuple(part.index_select(0, pairs) for part in self.by_pair))
 
 
 def _joined(batches: Iterable[tuple[Tensor, ...]]) -> list[Tensor]:
@@ -33,6 +32,8 @@ class Store:
         self.by_row = _joined(batch.by_row for batch in batches)
         self.by_pair = _joined(batch.by_pair for batch in batches)
         self.actions, self.width = torch.cat([batch.legal.actions for batch in batches]), batches[0].legal.width
+        biases = [batch.legal.bias for batch in batches if batch.legal.bias is not None]
+        self.bias = torch.cat(biases) if biases else None
         self.counts = torch.cat([batch.legal.edges.diff() for batch in batches])
         self.ends = self.counts.cumsum(0)  # of each row's pairs
 
@@ -42,4 +43,5 @@ class Store:
         pairs = torch.arange(len(shifts), device=rows.device) + shifts
         by_row = tuple(part.index_select(0, rows) for part in self.by_row)
         by_pair = tuple(part.index_select(0, pairs) for part in self.by_pair)
-        return Inputs(Legal(counts, self.actions[pairs], self.width), by_row, by_pair)
+        bias = None if self.bias is None else self.bias[pairs]
+        return Inputs(Legal(counts, self.actions[pairs], self.width, bias), by_row, by_pair)

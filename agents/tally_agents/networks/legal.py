@@ -14,11 +14,10 @@ class Legal:
     """The legal (row, action) pairs of a batch of masks, in row order."""
 
     place = HOST  # where kernels work out the pairs' inputs
-    bias: Tensor | None = None  # added to each pair's logit
 
-    def __init__(self, counts: Tensor, actions: Tensor, width: int) -> None:
-        """From the number of legal actions in each row, and all of them in order."""
-        self.size, self.width, self.actions = len(counts), width, actions
+    def __init__(self, counts: Tensor, actions: Tensor, width: int, bias: Tensor | None = None) -> None:
+        """From the number of legal actions in each row, and all of them in order. `bias` is added to their logits."""
+        self.size, self.width, self.actions, self.bias = len(counts), width, actions, bias
         self.edges = torch.nn.functional.pad(counts.cumsum(0), (1, 0))  # where each row's pairs start
         self.rows = torch.repeat_interleave(counts, output_size=len(actions))
         self.flat = self.rows * width + actions
@@ -39,6 +38,13 @@ class Legal:
     def for_kernels(self, tensor: Tensor) -> Any:
         """As an array of `place`."""
         return tensor.detach().contiguous().cpu().numpy()
+
+    def biased(self, logits: Tensor) -> Tensor:
+        return logits if self.bias is None else logits + self.bias
+
+    def require_finite(self, values: Tensor, message: str) -> None:
+        if not values.isfinite().all():
+            raise TallyError(message)
 
     def index_of(self, actions: Tensor) -> Tensor:
         """The index of each row's action among the pairs. It must be legal."""

@@ -21,15 +21,15 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """For weight matrices. Its steps are scaled to the size of AdamW's, so the two can share a learning rate."""
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(self, matrices: Iterable[Tensor], lr: float | Tensor, weight_decay: float = 0) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for matrix in group["params"]:
+            for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
                 velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
                 velocity.lerp_(matrix.grad, 1 - group["momentum"])
                 direction = orthogonalised(matrix.grad.lerp(velocity, group["momentum"]))
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                matrix.sub_(direction, alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])
+                matrix.sub_(direction * (0.2 * max(matrix.shape) ** 0.5 * group["lr"]))

@@ -1,6 +1,7 @@
 """A policy and its critic, as a plain torch module that scores only the legal actions."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -67,6 +68,13 @@ class Network(nn.Module):
         inputs = self.read(observations, masks)
         return self.logits(inputs)[inputs.legal.index_of(actions)]
 
+    def check(self, observations: Any, masks: Any) -> None:
+        """Before training: refuse a network that cannot learn from these positions. Ours all can."""
+
+    def looked_at(self) -> AbstractContextManager[None]:
+        """For a block in which an agent plays it. Ours keep no state, and have no layer that minds the mode."""
+        return nullcontext()
+
     def start_from(self, weights: Weights, source: object) -> None:
         """Take over the weights of the policy kind that this one builds on."""
         raise NotImplementedError
@@ -93,7 +101,9 @@ class Network(nn.Module):
         return {key: value.cpu().numpy().copy() for key, value in self.state_dict().items()}
 
     def has_diverged(self) -> bool:
-        return not torch.cat([weights.detach().flatten() for weights in self.parameters()]).isfinite().all()
+        """What is not trained may be infinite, as an attention mask is."""
+        trained = [weights.detach().flatten() for weights in self.parameters() if weights.requires_grad]
+        return not torch.cat(trained).isfinite().all() or any(buffer.isnan().any() for buffer in self.buffers())
 
     def load_weights(self, weights: Weights, source: object) -> None:
         try:

@@ -9,9 +9,9 @@ import gymnasium as gym
 import numpy as np
 
 from tally_agents.core.game import Game
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, option
 from tally_agents.inputs import Sizes, batched
-from tally_agents.networks.agent import drawing_from
+from tally_agents.networks.generators import drawing_from
 from tally_env.core.checks import whole_numbers
 from tally_env.core.types import Agent, Array
 
@@ -27,7 +27,7 @@ class StockModel(NamedTuple):
 
     def agent(self, game: Game, sampling_seed: int | None) -> Agent:
         kind: Any = RecurrentAgent if hasattr(self.policy, "lstm_actor") else StockAgent
-        return self.trained_on.policies.adapted(kind(self, sampling_seed), game)
+        return self.trained_on.policies.adapted(kind(self, sampling_seed), game, sampling_seed is not None)
 
 
 def _unpickled(content: bytes) -> StockModel:
@@ -39,9 +39,8 @@ class _Predictor:
 
     def __init__(self, model: StockModel, sampling_seed: int | None) -> None:
         if sampling_seed is not None and not hasattr(model.policy, "get_distribution"):
-            raise TallyError(
-                f"--sample needs a policy with a distribution, and a {type(model.policy).__name__} has none"
-            )
+            kind = type(model.policy).__name__
+            raise TallyError(f"{option('sample', True)} needs a policy with a distribution, and a {kind} has none")
         self.model, self.rng = model, None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(model.policy.observation_space, model.policy.action_space)
         self.observation = model.trained_on.policies.observation

@@ -24,6 +24,22 @@ def _by_row(columns: Info) -> list[Info]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
+class RowMonitor:
+    """What a `Monitor` remembers of one environment."""
+
+    def __init__(self) -> None:
+        self.episodes: list[Info] = []
+
+    def get_episode_rewards(self) -> list[float]:
+        return [episode["r"] for episode in self.episodes]
+
+    def get_episode_lengths(self) -> list[int]:
+        return [episode["l"] for episode in self.episodes]
+
+    def get_episode_times(self) -> list[float]:
+        return [episode["t"] for episode in self.episodes]
+
+
 class BatchVecEnv(VecEnv):
     """It behaves as a `DummyVecEnv` of `Monitor`s does, except that a finished game's info has the next game's mask."""
 
@@ -35,6 +51,7 @@ class BatchVecEnv(VecEnv):
         self._next_seed: Seeds = None
         self._actions: Array | None = None
         self._start = time.time()
+        self._monitors = [RowMonitor() for _ in range(self.num_envs)]
 
     def seed(self, seed: Seeds = None) -> list[int | None]:
         """Choose the deals from the next reset on. One seed serves every row; a list gives each its own."""
@@ -63,6 +80,7 @@ class BatchVecEnv(VecEnv):
         for i, (row, next_info) in enumerate(zip(step.finished, _by_row(step.next_info), strict=True)):
             infos[row]["terminal_observation"] = step.last_observations[i]
             infos[row]["episode"] = {"r": round(float(step.returns[i]), 6), "l": int(step.lengths[i]), "t": seconds}
+            self._monitors[row].episodes.append(infos[row]["episode"])
             self.reset_infos[row] = next_info
         if self.render_mode == "human":
             self.env_method("render")
@@ -81,6 +99,10 @@ class BatchVecEnv(VecEnv):
         return results
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "get_total_steps":
+            return [lambda: self.episodes.steps // self.num_envs for _ in self._chosen(indices)]
+        if attr_name.startswith("get_episode_"):
+            return [getattr(self._monitors[row], attr_name) for row in self._chosen(indices)]
         if self.rows is None or attr_name == "render_mode":
             return [getattr(self, attr_name) for _ in self._chosen(indices)]
         return [self.rows.get(row, attr_name) for row in self._chosen(indices)]

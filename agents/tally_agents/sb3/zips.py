@@ -24,7 +24,7 @@ from torch import nn
 
 from tally_agents.core.game import Game
 from tally_agents.core.imports import look_in_working_folder
-from tally_agents.errors import TallyError, first_line, users_code
+from tally_agents.errors import TallyError, first_line, option, users_code
 from tally_agents.sb3.models import StockModel, trained_on, warn_of_other_bounds, were_normalised
 from tally_agents.storage.checkpoints import MAX_BYTES
 from tally_agents.storage.files import parse_json
@@ -105,7 +105,7 @@ def _normalizer(path: Path, data: dict[str, Any], size: int, allow_pickle: bool)
         return fitting[chosen]
     warnings.warn(
         f"{path} was trained under VecNormalize, and is played without it: its results may be wrong. "
-        "Save the wrapper beside it as vecnormalize.pkl, and add --allow-pickle",
+        f"Save the wrapper beside it as vecnormalize.pkl, and add {option('allow_pickle', True)}",
         stacklevel=1,
     )
     return None
@@ -136,7 +136,8 @@ def _rebuilt(data: dict[str, Any], weights: dict[str, torch.Tensor], batch: Batc
 def _unpickled(path: Path, data: dict[str, Any], weights: dict[str, torch.Tensor], allowed: bool) -> Any:
     """The policy alone, whatever the algorithm. The schedules and the rest are not needed, and may no longer load."""
     if not allowed:
-        raise TallyError(f"{path} has to be unpickled, which runs its code: if you trust it, add --allow-pickle")
+        permission = option("allow_pickle", True)
+        raise TallyError(f"{path} has to be unpickled, which runs its code: if you trust it, add {permission}")
     look_in_working_folder()
     keys = ("policy_class", "observation_space", "action_space", "policy_kwargs")
     with users_code(f"unpickling {path}"):

@@ -57,8 +57,6 @@ def checkpoint_bytes(sections: dict[str, dict[str, Array]], config: Config, **fi
     tensors = {
         f"{name}/{key}": np.array(value, order="C") for name, part in sections.items() for key, value in part.items()
     }
-    if not all(np.isfinite(value).all() for value in tensors.values()):
-        raise TallyError("training diverged, and its weights were not saved; try a lower learning rate")
     header = Header(version=1, config=config.in_use(), digest=_digest(tensors), **fields)
     return save(tensors, {"tally": header.model_dump_json()})
 
@@ -91,6 +89,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if "tally" not in metadata:
         raise TallyError(f"{path} is a safetensors file, but not a tally checkpoint")
     header = validated(Header, parse_json(metadata["tally"], path), path)
-    if header.digest != _digest(tensors) or not all(np.isfinite(value).all() for value in tensors.values()):
-        raise TallyError(f"{path} is damaged: its weights do not match their checksum, or are not finite")
+    if header.digest != _digest(tensors):
+        raise TallyError(f"{path} is damaged: its weights do not match their checksum")
     return Checkpoint(path, header, tensors)

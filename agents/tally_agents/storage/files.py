@@ -11,6 +11,7 @@ from typing import Any
 
 from tally_agents.errors import TallyError, first_line
 
+LONGEST_NAME = 255  # bytes, on the usual file systems
 MAX_DEPTH = 16  # of lists and mappings in any stored document
 
 
@@ -22,7 +23,15 @@ def user_path(path: object) -> Path:
     """A path as a user typed it. The shell leaves the `~` of `--out=~/runs` as it is."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise TallyError(f"{reprlib.repr(path)} is not a path")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
+    found = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on a name such as ~draft)
+    if any(len(os.fsencode(name)) > LONGEST_NAME for name in found.parts):
+        raise TallyError(f"cannot use {reprlib.repr(str(path))}: a file's name may have {LONGEST_NAME} bytes at most")
+    return found
+
+
+def printable(name: object) -> str:
+    """A file's name may hold bytes that are no text. They are spelt out, so that any format can store the name."""
+    return str(name).encode(errors="backslashreplace").decode()
 
 
 @contextmanager
@@ -38,7 +47,7 @@ def writing(path: Path) -> Iterator[None]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace a file, or the one that a link leads to, in one step. A kill or a full disk leaves the old one whole."""
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name}.partial")
+    partial = target.with_name(f".{target.name[:60]}.partial")
     with writing(path):
         try:
             with partial.open("wb") as file:

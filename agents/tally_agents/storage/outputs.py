@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from tally_agents.core.marker import MARKER
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, option
 from tally_agents.storage.files import require_writable, write_atomically, writing
 
 UNMARKED_REPORT = rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games'
@@ -18,6 +18,11 @@ BEGINNINGS = {
     "report": f'(?s).*<meta name="generator" content="{MARKER}"|'.encode() + UNMARKED_REPORT,
     "record": rb'\W*format":\s*"tally-replay"',
 }
+# Endings that promise a format. An output is refused a name that promises another than its own.
+FORMATS = {"csv": ".csv", "scores": ".csv", "report": ".html .htm", "record": ".json"}
+KNOWN_ENDINGS = (
+    ".csv .docx .eps .gif .gz .htm .html .jpeg .jpg .json .md .mp4 .parquet .pdf .png .svg .tex .tsv .xls .xlsx .zip"
+)
 # The files that belong to a folder, by the file that marks it. They are kept free even before they are written.
 OWN_FILES = {
     "run.json": r"(best|latest|step-\d+)\.safetensors|progress\.csv|config\.yaml|run\.json|tensorboard",
@@ -39,18 +44,24 @@ def require_outputs(outputs: Mapping[str, Path]) -> None:
         if os.path.realpath(path) == os.path.realpath(other) or (
             path.exists() and other.exists() and path.samefile(other)
         ):
-            raise TallyError(f"--{kind} and --{other_kind} name the same file, {path}")
+            raise TallyError(f"{option(kind)} and {option(other_kind)} name the same file, {path}")
     for kind, path in files.items():
         require_writable(path)
         target = Path(os.path.realpath(path))
         for marker, names in OWN_FILES.items():
             if (target.parent / marker).exists() and re.fullmatch(names, target.name):
-                raise TallyError(f"--{kind} will not replace {path}: that name belongs to the folder's {marker[:-5]}")
+                raise TallyError(
+                    f"{option(kind)} will not replace {path}: that name belongs to the folder's {marker[:-5]}"
+                )
+        if (ending := path.suffix.lower()) in set(KNOWN_ENDINGS.split()) - set(own := FORMATS[kind].split()):
+            raise TallyError(f"{option(kind)} writes {own[0]} files, not {ending}: choose another name than {path}")
         if target.is_file():
             with writing(path), target.open("rb") as file:
                 beginning = file.read(1024)
             if beginning.strip() and not re.match(BEGINNINGS[kind], beginning):
-                raise TallyError(f"--{kind} will not replace {path}: it holds something else. Choose another name")
+                raise TallyError(
+                    f"{option(kind)} will not replace {path}: it holds something else. Choose another name"
+                )
 
 
 def write_output(path: Path, text: str) -> None:

@@ -3,7 +3,7 @@
 import platform
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -11,17 +11,29 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 import tally_env
 from tally_agents.core.config import Config
 from tally_agents.core.schema import Model, Version, validated
-from tally_agents.errors import TallyError
-from tally_agents.storage.files import parse_json, read_limited, write_atomically, writing
+from tally_agents.errors import TallyError, option
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.files import parse_json, printable, read_limited, write_atomically, writing
 from tally_agents.storage.log import LogRow, read_log
 from tally_agents.storage.settings import flattened
 
 PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 # What may differ when a run is resumed. A lower learning rate is the cure for a run that diverged.
-CHANGEABLE = re.compile(r"total_timesteps|device|threads|evaluation\.(every|keep)|\w+\.(final_)?learning_rate")
+SHAPING = re.compile(r"total_timesteps|\w+\.(final_)?learning_rate")  # the steps set the pace of every schedule
+CHANGEABLE = re.compile(rf"device|threads|evaluation\.(every|keep)|{SHAPING.pattern}")
+
+
+class Turn(Model):
+    """A setting that shapes the learning, and that a resume changed."""
+
+    key: str
+    before: Any
+    timesteps: int
 
 
 class Origin(Model):
@@ -34,6 +46,7 @@ class Origin(Model):
     command: list[str]
     changes: dict[str, Any]  # made to the config file by --set and --seed
     versions: dict[str, str]
+    turns: list[Turn] = Field(default=[])
 
 
 @dataclass(frozen=True)
@@ -73,9 +86,16 @@ class Run:
                 return path
         raise TallyError(f"{self.folder} holds no checkpoint ({self.best.name} or {self.latest.name})")
 
+    def steps_saved(self) -> int:
+        """The log may be further on, if a save failed."""
+        return max(
+            (read_checkpoint(path).header.timesteps for path in (self.latest, self.best) if path.exists()), default=0
+        )
+
     def require_unused(self) -> None:
         if self.exists():
-            raise TallyError(f"{self.folder} already holds a run: add --resume to go on, or choose another --out")
+            advice = f"add {option('resume', True)} to go on, or choose another {option('out')}"
+            raise TallyError(f"{self.folder} already holds a run: {advice}")
         require_empty(self.folder, but="run.json")  # a kill can come between that file and the config
         if (self.folder / "run.json").exists():
             self.origin()  # but if it is not ours, it stays
@@ -87,17 +107,18 @@ class Run:
         if reason := conflict(stored, config):
             raise TallyError(f"cannot resume {self.folder}: {reason}")
 
-    def describe(self, config: Config, env_id: str, changes: dict[str, Any]) -> None:
+    def describe(self, config: Config, env_id: str, changes: dict[str, Any], turns: Sequence[Turn] = ()) -> None:
         """Write the resolved config and the run's origin. A resumed run keeps its first command and versions."""
         if self.exists():
-            origin = self.origin().model_copy(update={"changes": self.origin().changes | changes})
+            first = self.origin()
+            origin = first.model_copy(update={"changes": first.changes | changes, "turns": [*first.turns, *turns]})
         else:
             origin = Origin(
                 version=1,
                 env_id=env_id,
                 env=config.env,
                 seed=config.seed,
-                command=[Path(sys.argv[0]).name, *sys.argv[1:]],
+                command=[printable(word) for word in (Path(sys.argv[0]).name, *sys.argv[1:])],
                 changes=changes,
                 versions={"python": platform.python_version(), "tally-env": tally_env.__version__}
                 | {name: version(name) for name in PACKAGES},
@@ -116,7 +137,7 @@ class Run:
 def require_empty(folder: Path, but: str = "") -> None:
     """Refuse a folder that holds anything but the hidden files of a start that got nowhere."""
     if folder.exists() and (not folder.is_dir() or any(path.name != but for path in folder.glob("[!.]*"))):
-        raise TallyError(f"{folder} is not an empty folder: choose another --out")
+        raise TallyError(f"{folder} is not an empty folder: choose another {option('out')}")
 
 
 @contextmanager
@@ -161,3 +182,10 @@ def conflict(stored: Config, config: Config) -> str | None:
         if old.get(key) != new.get(key) and not CHANGEABLE.fullmatch(key):
             return f"its {key} is {old.get(key)}, not {new.get(key)}"
     return None
+
+
+def turns(stored: Config, config: Config, timesteps: int) -> list[Turn]:
+    """What a resume with this config changes in a run that has begun to learn."""
+    old, new = flattened(stored.in_use()), flattened(config.in_use())
+    changed = (key for key in old if SHAPING.fullmatch(key) and old[key] != new.get(key))
+    return [Turn(key=key, before=old[key], timesteps=timesteps) for key in changed] if timesteps else []

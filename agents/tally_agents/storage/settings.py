@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from tally_agents.core.schema import Unquoted
 from tally_agents.errors import TallyError, first_line, suggest
 from tally_agents.storage.files import MAX_DEPTH, read_text, require_small, user_path
 
@@ -36,11 +37,12 @@ class _TextLoader(yaml.BaseLoader):
         node: Any = super().compose_node(parent, index)
         if isinstance(event, yaml.ScalarEvent):
             node.is_null = tag == "tag:yaml.org,2002:null" or (not tag and not event.style and event.value in NULLS)
+            node.is_text = tag == "tag:yaml.org,2002:str" or (not tag and event.style)
         self.depth -= 1
         return node
 
     def construct_scalar(self, node: Any) -> Any:
-        return None if node.is_null else node.value
+        return None if node.is_null else node.value if node.is_text else Unquoted(node.value)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -138,3 +140,9 @@ def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in settings.items():
         flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
+
+
+def spelt_in(settings: Any) -> list[str]:
+    """Every key and every text in some settings."""
+    parts = [*settings, *settings.values()] if isinstance(settings, dict) else settings
+    return [text for part in parts for text in spelt_in(part)] if isinstance(parts, list | tuple) else [str(settings)]

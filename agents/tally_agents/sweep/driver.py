@@ -1,5 +1,6 @@
 """A sweep from start to finish: search, then give the best settings fresh seeds, then rank them."""
 
+from itertools import chain
 from pathlib import Path
 
 from tally_agents.api.loading import Trust
@@ -8,6 +9,7 @@ from tally_agents.errors import TallyError
 from tally_agents.evaluation.ranking import Ranking
 from tally_agents.storage.files import user_path
 from tally_agents.storage.runs import claim_folder, last_folder, only_writer, require_empty
+from tally_agents.storage.settings import spelt_in
 from tally_agents.sweep.cluster import connected
 from tally_agents.sweep.settings import load_settings
 from tally_agents.sweep.state import State, Trial, read_state
@@ -18,26 +20,42 @@ def run_sweep(source: str, out: Path | None, address: str | None, resume: bool, 
     """Returns the sweep's folder too, which by default is a new one under sweeps/."""
     settings, bases = load_settings(source, trust)
     plan_of(base := next(bases), trust)  # whatever it names must be found, and allowed, before Ray starts
-    trust = trust._replace(allow_import=True)  # the trials' own folders name only what the config does
+    choices = (choice for dimension in settings.space.values() for choice in dimension.choices)
+    trust = trust.with_own([*base.names(), *spelt_in(list(choices))])
     default_folder = last_folder if resume else claim_folder
     folder = (default_folder("sweeps", Path(source).stem) if out is None else user_path(out)).absolute()
-    if (folder / "sweep.json").exists() and not resume:
-        raise TallyError(f"{folder} already holds a sweep: add --resume to go on, or choose another --out")
-    state = read_state(folder) if resume else State(version=1, settings=settings, base=base)
+    _require_startable(folder, resume)
+    with only_writer(folder):
+        _require_startable(folder, resume)  # another sweep may have begun here in the meantime
+        state = read_state(folder) if resume else State(version=1, settings=settings, base=base)
+        editions = (edition.with_arguments_of(state.base) for edition in chain([base], bases))
+        if state.settings != settings or state.base not in editions:
+            raise TallyError(f"cannot resume {folder}: {source} or its base config has changed")
+        state = state.model_copy(update={"settings": settings})  # only the file says which choices were in quotes
+        _run_trials(state, folder, address, trust)
+        return folder, summarise(state, folder, trust)
+
+
+def _require_startable(folder: Path, resume: bool) -> None:
+    if (folder / "sweep.json").exists() != resume:
+        advice = "add --resume to go on, or choose another --out"
+        raise TallyError(
+            f"{folder} holds no sweep to resume" if resume else f"{folder} already holds a sweep: {advice}"
+        )
     if not resume:
         require_empty(folder)
-    elif state.settings != settings or (state.base != base and state.base not in bases):
-        raise TallyError(f"cannot resume {folder}: {source} or its base config has changed")
-    with only_writer(folder), connected(address):
+
+
+def _run_trials(state: State, folder: Path, address: str | None, trust: Trust) -> None:
+    with connected(address):
         from tally_agents.sweep import tuning
 
         state.save(folder)
         if not state.seeds:
-            if settings.space:
+            if state.settings.space:
                 tuning.run_search(state, folder, trust)
             state.seeds.extend(_seed_trials(state))
         tuning.run_seeds(state, folder, trust)
-    return folder, summarise(state, folder, trust)
 
 
 def _seed_trials(state: State) -> list[Trial]:

@@ -21,6 +21,7 @@ class Trial(Model):
     seed: int
     status: Literal["pending", "finished", "stopped", "failed"] = "pending"
     score: float | None = None  # a search trial's best evaluation; a seed's result on the held-out deals
+    figures: dict[str, float] = Field(default={})  # a seed's other results there
 
 
 def _as_config(base: Any) -> Config:

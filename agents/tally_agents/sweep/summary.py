@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from tally_agents.api.loading import Trust
-from tally_agents.api.plans import yardstick_of
-from tally_agents.api.runs import learning_curves
-from tally_agents.evaluation.ranking import Ranked, Ranking
+from tally_agents.api.runs import held_out, judge_of, learning_curves
+from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.storage.files import write_atomically
 from tally_agents.storage.runs import Run
 from tally_agents.storage.settings import flattened
@@ -19,9 +19,17 @@ def summarise(state: State, folder: Path, trust: Trust) -> Ranking:
     for trial in state.seeds:
         if trial.status == "finished":
             groups.setdefault(trial.setting, []).append(trial)
-    rows = [_row(state, name, trials) for name, trials in groups.items()]
-    ranking = Ranking.of(yardstick_of(state.base, trust).label, state.settings.games, rows)
-    runs = {row.name: [Run(folder / "trials" / trial.name) for trial in groups[row.name]] for row in ranking.groups}
+    judge = judge_of(state.base, trust, folder)
+
+    def results(trial: Trial) -> HeldOut:
+        run = Run(folder / "trials" / trial.name)
+        if trial.score is None or not trial.figures:  # an earlier release kept only a score, and in Tens another one
+            return held_out(run, judge, state.settings.games, trust)
+        return HeldOut(trial.score, trial.figures, str(run.folder), run.curve())
+
+    rows = [Ranked.of(name, _changes(state, own[0]), [*map(results, own)]) for name, own in groups.items()]
+    ranking = Ranking.of(judge.label, state.settings.games, rows)
+    runs = {row.name: [Run(Path(own)) for own in row.folders] for row in ranking.groups}
     best = state.config(groups[ranking.groups[0].name][0]).model_copy(update={"seed": state.base.seed})
     summary = {"version": 1, "merit": ranking.merit, "games": ranking.games, "ranking": ranking.groups}
     write_atomically(folder / "curves.svg", learning_curves(runs, trust)[0].chart())
@@ -30,7 +38,6 @@ def summarise(state: State, folder: Path, trust: Trust) -> Ranking:
     return ranking
 
 
-def _row(state: State, name: str, trials: list[Trial]) -> Ranked:
-    config = flattened(state.config(trials[0]).model_dump())
-    changes = {key: config.get(key, value) for key, value in state.changes(trials[0]).items()}
-    return Ranked.of(name, changes, [trial.score for trial in trials if trial.score is not None])
+def _changes(state: State, trial: Trial) -> dict[str, Any]:
+    config = flattened(state.config(trial).model_dump())
+    return {key: config.get(key, value) for key, value in state.changes(trial).items()}

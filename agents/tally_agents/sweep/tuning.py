@@ -1,6 +1,7 @@
 """Run a sweep's trials on Ray Tune: Optuna proposes them and ASHA stops the weak ones early."""
 
 import io
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -16,8 +17,9 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
 
 import tally_agents
+from tally_agents.api.configs import load_config
 from tally_agents.api.loading import Trust
-from tally_agents.api.runs import held_out_score
+from tally_agents.api.runs import held_out, judge_of
 from tally_agents.errors import TallyError, first_line
 from tally_agents.storage.runs import Run
 from tally_agents.storage.settings import flattened
@@ -40,8 +42,12 @@ def _trainable(job: dict[str, Any]) -> None:
             tune.report({"progress": row["timesteps"] / config["total_timesteps"], "score": row["eval_mean"]})
 
     tally_agents.train(config, run.folder, resume=run.exists(), on_evaluation=report, **job["trust"])
-    score = held_out_score(run, job["games"], Trust(**job["trust"])) if job["games"] else max(run.curve().values())
-    tune.report({"progress": 1.0, "score": score})
+    if not job["games"]:
+        tune.report({"progress": 1.0, "score": max(run.curve().values())})
+        return
+    trust = Trust(**job["trust"])
+    result = held_out(run, judge_of(load_config(config), trust, run.folder), job["games"], trust)
+    tune.report({"progress": 1.0, "score": result.score, "figures": json.dumps(result.figures)})
 
 
 class _Queue(Searcher):
@@ -75,6 +81,7 @@ class _Queue(Searcher):
             trial.status = "failed"
         else:
             trial.status, trial.score = "finished" if result["progress"] >= 1 else "stopped", result["score"]
+            trial.figures = json.loads(result.get("figures", "{}"))
         self.state.save(self.folder)
         print(f"{trial.name}: {trial.status}" + f", {trial.score or 0:,.1f}" * (not error), file=sys.stderr)
 

@@ -1,23 +1,27 @@
 """A training run from start to finish: its folder, its logs, its checkpoints and signals."""
 
+import math
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from tally_agents.core.progress import progress_bar
-from tally_agents.errors import users_code
+from tally_agents.core.config import Config
+from tally_agents.core.learner import as_number
+from tally_agents.core.progress import Bar, progress_bar
+from tally_agents.errors import option, users_code
 from tally_agents.storage.checkpoints import read_checkpoint
-from tally_agents.storage.runs import Run, only_writer
+from tally_agents.storage.log import LogRow
+from tally_agents.storage.runs import Run, only_writer, turns
 from tally_agents.training.plan import Plan
 from tally_agents.training.trainer import Trainer, seeded_trainer
 from tally_agents.training.writer import RunWriter
 from tally_env.core.types import Agent
 
+SHORT_RUNS_EVALUATIONS = 5  # in a run that is shorter than `evaluation.every`, so that it has a curve too
 SAVE_INTERVAL = 60  # seconds of work that a kill can lose, at most
 
 
@@ -25,78 +29,101 @@ class Session(NamedTuple):
     """How a run was started this time."""
 
     changes: dict[str, Any]
-    resume: bool = False
     progress: bool = False
-    on_evaluation: Callable[[dict[str, float]], object] | None = None
-    on_update: Callable[[dict[str, float], Agent], object] | None = None
+    on_evaluation: Callable[[LogRow], object] | None = None
+    on_update: Callable[[LogRow, Agent], object] | None = None
 
 
-def train_in(run: Run | Callable[[], Run], plan: Plan, session: Session) -> Run:
+def train_anew(run: Run | Callable[[], Run], plan: Plan, session: Session) -> Run:
     """`run` may be a function that claims a new folder. It is called once the config has proved workable."""
-    if isinstance(run, Run) and not session.resume:
+    if isinstance(run, Run):
         run.require_unused()
-    checkpoint = read_checkpoint(run.latest) if isinstance(run, Run) and run.latest.exists() else None
-    with seeded_trainer(plan, checkpoint) as trainer:
+    with seeded_trainer(plan) as trainer:
         run = run if isinstance(run, Run) else run()
-        with only_writer(run.folder), _deferred_signals() as interrupted:
-            if not session.resume:
-                run.require_unused()  # another process may have started here in the meantime
-            run.progress()  # an unreadable log must stop the run before anything is written
+        with only_writer(run.folder):
+            run.require_unused()  # another process may have started here in the meantime
             run.describe(trainer.config, trainer.game.env_id, session.changes)
-            with closing(RunWriter(run, trainer.columns, trainer.timesteps)) as writer:
-                if not checkpoint:
-                    writer.save(run.latest, trainer.checkpoint(resumable=True))
-                _loop(trainer, run, writer, interrupted, session)
-    if interrupted.is_set() and trainer.timesteps < trainer.config.total_timesteps:
-        raise KeyboardInterrupt(f"saved {run.folder} at {trainer.timesteps:,} steps; add --resume to go on")
+            return _train(trainer, run, session)
+
+
+def train_on(run: Run, stored: Config, plan: Plan, session: Session) -> Run:
+    """Resume a run whose folder the caller has locked."""
+    with seeded_trainer(plan, read_checkpoint(run.latest) if run.latest.exists() else None) as trainer:
+        run.progress()  # an unreadable log must stop the run before anything is written
+        run.describe(
+            trainer.config, trainer.game.env_id, session.changes, turns(stored, trainer.config, trainer.timesteps)
+        )
+        # `best` is written first, so after a kill it can be ahead of the latest checkpoint.
+        trainer.best = read_checkpoint(run.best).header.best if run.best.exists() else None
+        return _train(trainer, run, session)
+
+
+def _train(trainer: Trainer, run: Run, session: Session) -> Run:
+    total = trainer.config.total_timesteps
+    with (
+        _deferred_signals() as interrupted,
+        closing(RunWriter(run, trainer.columns, trainer.timesteps)) as writer,
+        progress_bar("Training", total, session.progress, trainer.timesteps) as bar,
+    ):
+        if not run.latest.exists():
+            writer.save(run.latest, trainer.checkpoint(resumable=True))
+        if remark := trainer.game.scoring.remark:
+            bar.note(remark)
+        _loop(trainer, writer, bar, interrupted, session)
+    if interrupted.is_set() and trainer.timesteps < total:
+        raise KeyboardInterrupt(
+            f"saved {run.folder} at {trainer.timesteps:,} steps; add {option('resume', True)} to go on"
+        )
     return run
 
 
-def _loop(trainer: Trainer, run: Run, writer: RunWriter, interrupted: threading.Event, session: Session) -> None:
+def _loop(trainer: Trainer, writer: RunWriter, bar: Bar, interrupted: threading.Event, session: Session) -> None:
     total, every = trainer.config.total_timesteps, trainer.config.evaluation.every
-    if run.best.exists():  # it is written first, so after a kill it can be ahead of the latest checkpoint
-        trainer.best = read_checkpoint(run.best).header.best
-    else:
-        trainer.best = None
-    started, saved = time.monotonic() - trainer.seconds, time.monotonic()
-    with progress_bar("Training", total, session.progress, trainer.timesteps) as bar:
-        while trainer.timesteps < total and not interrupted.is_set():
-            before = trainer.timesteps
-            row = trainer.update()
-            due = trainer.timesteps // every > before // every or trainer.timesteps >= total
-            if due:
-                row |= trainer.evaluate()
-                bar.note(f"evaluation {row['eval_mean']:,.1f}")
-            trainer.seconds = time.monotonic() - started
-            row |= {"timesteps": trainer.timesteps, "seconds": trainer.seconds}
-            writer.log(row)
-            if due:
-                _save_evaluated(trainer, run, writer, row["eval_mean"])
-            if due or time.monotonic() - saved > SAVE_INTERVAL:
-                writer.save(run.latest, trainer.checkpoint(resumable=True))
-                saved = time.monotonic()
-            bar.advance(min(trainer.timesteps, total) - before)
-            if _call_back(session, row, trainer.agent):
-                break
-    writer.save(run.latest, trainer.checkpoint(resumable=True))
+    if every > total:
+        every = math.ceil(total / SHORT_RUNS_EVALUATIONS)
+    started, saved, stopping = time.monotonic() - trainer.seconds, time.monotonic(), False
+    while trainer.timesteps < total and not stopping:
+        before, row = trainer.timesteps, trainer.update()
+        is_due = trainer.timesteps // every > before // every or trainer.timesteps >= total
+        row |= trainer.evaluate() if is_due else {}
+        trainer.seconds = time.monotonic() - started
+        writer.log(row := row | {"timesteps": trainer.timesteps, "seconds": trainer.seconds})
+        bar.advance(min(trainer.timesteps, total) - before)
+        if is_due:
+            _save_evaluated(trainer, writer, bar, row, session)
+        stopping = _is_told_to_stop(trainer, row, session) or interrupted.is_set()
+        if not is_due and (stopping or time.monotonic() - saved > SAVE_INTERVAL):
+            writer.save(writer.run.latest, trainer.checkpoint(resumable=True))
+            saved = time.monotonic()
+        if not is_due and stopping:  # or the folder would go on playing an older agent
+            writer.amend(row := row | trainer.evaluate())
+            _save_evaluated(trainer, writer, bar, row, session)
 
 
-def _save_evaluated(trainer: Trainer, run: Run, writer: RunWriter, result: float) -> None:
+def _save_evaluated(trainer: Trainer, writer: RunWriter, bar: Bar, row: LogRow, session: Session) -> None:
+    run, result = writer.run, row["eval_mean"]
+    spoilt = f", with illegal moves in {row['eval_illegal_rate']:.0%} of games" if row["eval_illegal_rate"] else ""
+    bar.note(f"evaluation {result:,.1f}{spoilt}")
     if trainer.best is None or result > trainer.best:
         trainer.best = result
         writer.save(run.best, trainer.checkpoint(resumable=False))
     if trainer.config.evaluation.keep:
         writer.save(run.kept(trainer.timesteps), trainer.checkpoint(resumable=False))
-
-
-def _call_back(session: Session, row: dict[str, float], agent: Agent) -> bool:
-    """Returns whether the user wants the run to stop. A tracker's own return value must not be taken for that."""
-    if session.on_evaluation and "eval_mean" in row:
-        with users_code("on_evaluation"):
+    writer.save(run.latest, trainer.checkpoint(resumable=True))
+    if session.on_evaluation:
+        with users_code("on_evaluation"), trainer.undisturbed():
             session.on_evaluation(dict(row))
-    with users_code("on_update"):
-        answer = session.on_update(dict(row), agent) if session.on_update else None
-    return answer is True or answer is np.True_
+
+
+def _is_told_to_stop(trainer: Trainer, row: LogRow, session: Session) -> bool:
+    """True of any library stops a run. A tracker's own return value, such as a handle or a count, must not."""
+    if not session.on_update:
+        return False
+    with users_code("on_update"), trainer.undisturbed():
+        answer = session.on_update(dict(row), trainer.agent)
+    if (number := as_number(answer)) not in (0, 1) and answer is not None:
+        warnings.warn(f"on_update returned a {type(answer).__name__}: only True stops a run", stacklevel=1)
+    return number == 1
 
 
 @contextmanager

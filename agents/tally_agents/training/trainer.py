@@ -9,7 +9,7 @@ import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.seeds import VALIDATION_SEED, training_seed
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, is_from_users_code, option
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
 from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
@@ -28,7 +28,9 @@ def seeded_trainer(plan: Plan, checkpoint: Checkpoint | None = None) -> Iterator
 
 class Trainer:
     def __init__(self, plan: Plan, checkpoint: Checkpoint | None, seed: int) -> None:
-        algorithm, self.yardstick, self.seed = plan.algorithm, plan.yardstick, seed
+        algorithm = self.algorithm = plan.algorithm
+        self.yardstick, self.seed = plan.yardstick, seed
+        self.yardstick.require_memory(algorithm.config.evaluation.games)
         config, game = self.config, self.game = algorithm.config, algorithm.game
         self.timesteps = checkpoint.header.timesteps if checkpoint else 0
         self.seconds = checkpoint.header.seconds if checkpoint else 0.0
@@ -39,13 +41,16 @@ class Trainer:
         elif plan.init:
             start, its_config = plan.init
             algorithm.start_from(self.network, start.section("policy"), its_config, start.path)
-        self.agent = game.policies.adapted(algorithm.agent(self.network), game)
+        self.agent = game.policies.adapted(algorithm.agent(self.network), game, False)
         self.pool, engine = None, partial(game.training.engine, config.n_envs)
         if config.self_play and (self_play := game.training.self_play):
             self.pool = Pool(config.self_play, self.network, seed)
+            if checkpoint:
+                self.pool.restore(checkpoint)
+            self.pool.prepare(self.timesteps)  # an opponent may have the first move
             opponents = self.pool.opponents(algorithm, plan.opponents)
             engine = partial(self_play.engine, config.n_envs, config.self_play, opponents)
-        self.learner, self.episodes = algorithm.start(self.network, engine)
+        self.learner, self.episodes = algorithm.start(self.network, engine, seed)
         self.diagnostics = game.scoring.diagnostics
         self.columns = [*self.learner.statistics, *self.diagnostics]  # of the log, after the usual ones
         if checkpoint and self.timesteps:
@@ -53,30 +58,36 @@ class Trainer:
 
     def update(self) -> dict[str, float]:
         """Let the learner play and learn once. Returns statistics."""
-        if self.pool:
+        if self.pool and self.episodes.steps:
             self.pool.prepare(self.timesteps)
-        if not self.episodes.steps:  # opponents can move first, so the deal has to wait for the pool
-            self.episodes.reset(self.seed)
         before, finished_before, return_before = self.episodes.steps, self.episodes.finished, self.episodes.total_return
         statistics = dict(self.learner.update(self.timesteps / self.config.total_timesteps))
         if self.episodes.steps == before:
             raise TallyError(f"an update of {self.config.algorithm} played no step: it must call task.episodes.step")
-        if unlisted := statistics.keys() - self.learner.statistics:
-            raise TallyError(f"{self.config.algorithm} returned {min(unlisted)!r}, which is not in its `statistics`")
         self.timesteps += self.episodes.steps - before
         if self.network.has_diverged():
-            raise TallyError(
-                f"training diverged after {self.timesteps:,} steps; lower the learning rate, and add --resume"
-            )
+            advice = f"lower the learning rate, and add {option('resume', True)}"
+            raise TallyError(f"training diverged after {self.timesteps:,} steps; {advice}")
         if finished := self.episodes.finished - finished_before:
             statistics["train_return"] = (self.episodes.total_return - return_before) / finished
         return statistics
 
     def evaluate(self) -> dict[str, float]:
         """The policy's results on the validation deals, which are the same for every run and never trained on."""
-        mean, low, high = self.yardstick.measure(self.agent, self.config.evaluation.games, VALIDATION_SEED)
-        diagnostics = {key: measure(Entrant("policy", self.agent)) for key, measure in self.diagnostics.items()}
-        return {"eval_mean": mean, "eval_low": low, "eval_high": high} | diagnostics
+        with self.undisturbed():
+            measure = self.yardstick.measure(self.agent, self.config.evaluation.games, VALIDATION_SEED)
+            diagnostics = {key: find(Entrant("policy", self.agent)) for key, find in self.diagnostics.items()}
+        row = dict(zip(("eval_mean", "eval_low", "eval_high"), measure.objective, strict=True)) | diagnostics
+        return row | {f"eval_{key}": value for key, value in measure.figures.items()}
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """Looking at an agent must not change how it learns, so the global generators are put back afterwards."""
+        pythons, numpys = random.getstate(), np.random.get_state()  # noqa: NPY002
+        with self.algorithm.undisturbed():
+            yield
+        random.setstate(pythons)
+        np.random.set_state(numpys)  # noqa: NPY002
 
     def checkpoint(self, resumable: bool) -> bytes:
         sections = {"policy": self.network.weights()}
@@ -87,9 +98,9 @@ class Trainer:
         return checkpoint_bytes(sections, self.config, method=self.config.algorithm, **header)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
-        if self.pool:
-            self.pool.restore(checkpoint)
         try:
             self.learner.restore(checkpoint.section("optimizer"))
         except TallyError as error:
+            if is_from_users_code(error):
+                raise
             raise TallyError(f"{checkpoint.path} cannot be resumed: {error}") from error

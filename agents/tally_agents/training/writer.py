@@ -21,7 +21,7 @@ class RunWriter:
         """The log is kept up to `timesteps`: what came after is about to be done again."""
         self.run = run
         self.rows = [row for row in run.progress() if row["timesteps"] <= timesteps]
-        self.columns = list(dict.fromkeys([*COLUMNS, *statistics, *(key for row in self.rows for key in row)]))
+        self.columns = [*COLUMNS, *statistics]
         self.waiting: dict[Path, bytes | str] = {}
         self.board_folder = run.folder / "tensorboard"
         self._rewrite_log()
@@ -31,16 +31,25 @@ class RunWriter:
     def log(self, row: LogRow) -> None:
         self.rows.append(row)
         try:
-            if self.run.log in self.waiting:
+            if self.run.log in self.waiting or row.keys() - self.columns:
                 self._rewrite_log()
             else:
-                with writing(self.run.log), self.run.log.open("a") as file:
+                with writing(self.run.log), self.run.log.open("a", encoding="utf-8", errors="replace") as file:
                     file.write(log_lines(self.columns, [row]))
         except FileBusyError:
             self._rewrite_log()
+        self._plot(row)
+        self._flush()
+
+    def amend(self, row: LogRow) -> None:
+        """Replace the last row with one that has more in it."""
+        earlier, self.rows[-1] = self.rows[-1], row
+        self._rewrite_log()
+        self._plot({key: value for key, value in row.items() if key == "timesteps" or key not in earlier})
+
+    def _plot(self, row: LogRow) -> None:
         with writing(self.board_folder):
             self.board.write(int(row["timesteps"]), {key: row[key] for key in self.columns[2:] if key in row})
-        self._flush()
 
     def save(self, path: Path, content: bytes | str) -> None:
         self.waiting[path] = content
@@ -59,6 +68,7 @@ class RunWriter:
             warnings.warn(f"{path} is open in another program: close it, and replace it with {spare}", stacklevel=1)
 
     def _rewrite_log(self) -> None:
+        self.columns = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
         self.save(self.run.log, log_lines(self.columns, self.rows, with_header=True))
 
     def _flush(self) -> None:

@@ -8,11 +8,15 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
-from tally_agents import load, make_vec_env
+from helpers import same, trainer
+from tally_agents import load, make_vec_env, train
 from tally_agents.api.configs import algorithm_of, game_of, load_config
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
 from tally_agents.networks.distribution import LegalCategorical
+from tally_agents.networks.generators import generators_kept
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.runs import Run
 
 SETTINGS = {"n_steps": 64, "batch_size": 64, "n_epochs": 2, "gamma": 0.9, "gae_lambda": 0.8, "ent_coef": 0.1}
 RATE = 1e-3
@@ -45,7 +49,12 @@ def test_it_starts_collects_and_updates_as_the_stock_algorithm(mode, monkeypatch
         assert statistics[key] == pytest.approx(stock.logger.name_to_value[f"train/{key}"], rel=1e-3, abs=1e-4)
 
 
-def test_pruning_leaves_out_most_actions_and_little_of_the_gradient():
+def test_pruning_leaves_out_most_actions_and_little_of_the_gradient(monkeypatch):
+    def sample(distribution, usual=LegalCategorical.sample):
+        with generators_kept(seed=len(distribution.weights)):  # pruning draws too, and must not change the games
+            return usual(distribution)
+
+    monkeypatch.setattr(LegalCategorical, "sample", sample)
     pairs, gradients = [], []
     for prune_below in (0, 1e-3):
         config = load_config({"n_envs": 64, "ppo": {"batch_size": 1024, "n_epochs": 1, "prune_below": prune_below}})
@@ -58,3 +67,29 @@ def test_pruning_leaves_out_most_actions_and_little_of_the_gradient():
         gradients.append(torch.cat([weights.grad.flatten() for weights in network.parameters()]))
     assert pairs[1] < pairs[0] / 2
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"game": "tens"},
+        {"game": "tens", "policy.kind": "cards"},
+        {"policy.kind": "afterstate"},
+        {"masking": False},
+        {"env.action_mode": "subset"},
+        {"policy.kind": "ordinary_code:MasksItself"},
+    ],
+    ids=str,
+)
+def test_the_first_minibatchs_ratio_is_one(changes):
+    run = trainer(load_config({"n_envs": 16, "ppo": {"n_epochs": 1, "prune_below": 0.01}}, changes))
+    statistics = run.update()
+    assert abs(statistics["approx_kl"]) < 1e-6 and statistics["clip_fraction"] == 0
+
+
+def test_muon_learns_and_resumes(tmp_path):
+    muon = train("fifteen-quick", tmp_path, changes={"total_timesteps": 150_000, "evaluation.games": 500})
+    assert max(Run(muon).curve().values()) > 1300  # random play scores 1,023
+    saved = read_checkpoint(Run(muon).latest)
+    assert same(trainer(load_config(Run(muon).config_file), saved).learner.state(), saved.section("optimizer"))
+    assert "muon/0/velocity" in saved.section("optimizer")

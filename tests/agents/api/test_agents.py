@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 import signal
 import threading
 
@@ -12,6 +13,7 @@ import pytest
 import survey
 from helpers import same
 from tally_agents import TallyError, evaluate, load
+from tally_agents.games.fifteen.modes import SlotAgent
 
 MINE = """
 import os
@@ -106,3 +108,29 @@ def test_ctrl_c_ends_a_search_that_would_take_hours(game, name):
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         load(f"{name}@999999", game).act(observations, masks)
+
+
+def test_a_folder_that_a_built_in_name_hides_is_pointed_out(tally, tmp_path, fifteen_run):
+    shutil.copytree(fifteen_run, tmp_path / "ppo")
+    assert "write ./ppo" in tally("evaluate", "ppo", "--games", 2)[2]
+    assert "write ./ppo" not in tally("evaluate", "./ppo", "--games", 2)[2]
+
+
+def test_advice_names_what_the_caller_can_write(tally):
+    assert (
+        "add --game tens" in tally("evaluate", "master")[2] and "--game" not in tally("grade", "master", "--quick")[2]
+    )
+    for attempt, advice in [
+        (lambda: load("master"), "add game='tens'$"),
+        (lambda: evaluate("greedy", sample=True), "^sample=True needs"),
+        (lambda: evaluate("greedy", record="games.pdf"), "^record writes .json"),
+    ]:
+        with pytest.raises(TallyError, match=advice):
+            attempt()
+
+
+def test_a_tap_policy_that_goes_round_in_circles_is_stopped_at_once():
+    calls = []
+    agent = SlotAgent(lambda observations, masks: calls.append(1) or np.zeros(len(masks)), "tap", 16, 4, samples=False)
+    observations, masks = (array[:8] for array in survey.positions("fifteen"))
+    assert not masks[range(8), agent.act(observations, masks)].any() and len(calls) == 2

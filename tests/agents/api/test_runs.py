@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from helpers import TINY
-from tally_agents import train
+from tally_agents import TallyError, train
 from tally_agents.evaluation.statistics import interquartile_mean
+from tally_agents.storage.runs import Run
+from tally_agents.training.trainer import Trainer
 
 SHORT = TINY | {"total_timesteps": 512, "env": {"board_size": 10}}
 SETTINGS = {
@@ -37,3 +39,78 @@ def test_runs_are_grouped_named_and_ranked(tally, tmp_path):
     assert "not a run folder" in tally("compare", tmp_path)[2]
     tens = train(TINY, tmp_path / "tens", changes={"game": "tens", "total_timesteps": 512})
     assert "different games" in tally("compare", runs[0], tens)[2]
+
+
+def names(tally, *runs):
+    return {
+        group["name"]: group["runs"]
+        for group in json.loads(tally("compare", *runs, "--games", 2, "--json")[1])["groups"]
+    }
+
+
+def test_names_say_exactly_what_differs(tally):
+    longer = SHORT | {"total_timesteps": 1024}
+    cold, close = train(longer, "cold"), train(longer, "close", changes={"ppo.gamma": 0.99999})
+    assert names(tally, cold, close) == {"ppo.gamma=1": 1, "ppo.gamma=0.99999": 1}
+    assert names(tally, cold, train(longer | {"init": "cold"}, "warm")) == {"init=None": 1, "init=cold": 1}
+    train(longer, "turned", changes={"seed": 1, "ppo.learning_rate": 0.1}, on_update=lambda row, agent: True)
+    train(longer, "turned", changes={"ppo.learning_rate": 0.001}, resume=True)
+    assert set(names(tally, cold, "turned")) == {
+        "ppo.learning_rate=0.001",
+        "ppo.learning_rate=0.1 for 512 steps then 0.001",
+    }
+    assert names(tally, "a=b=cold", "a=b=close", "other=warm") == {"a=b": 2, "other": 1}
+
+
+def test_variants_are_not_ranked_together(tally, fifteen_run):
+    assert (
+        "different games, Tally Fifteen and Tally Fifteen with board_size 10"
+        in tally("compare", fifteen_run, train(SHORT, "run"))[2]
+    )
+
+
+def test_a_run_whose_last_save_failed_has_not_finished(tally, fifteen_run, monkeypatch):
+    def save_only_the_first(self, resumable, usual=Trainer.checkpoint):
+        if self.timesteps:
+            raise TallyError("No space left on device")
+        return usual(self, resumable)
+
+    monkeypatch.setattr(Trainer, "checkpoint", save_only_the_first)
+    with pytest.raises(TallyError):
+        train(TINY, "full", changes={"total_timesteps": 512})
+    code, _, err = tally("compare", fifteen_run, "full", "--games", 2)
+    assert code == 0 and "full is left out, as it has not finished: its checkpoints have 0 of 512" in err
+    assert "no training yet" in tally("evaluate", "full", "--games", 2)[2]
+
+
+def test_stalls_show_in_the_log_and_the_table_and_sampling_avoids_them(tally):
+    run = Run(train(SHORT, "unmasked", changes={"masking": False}))
+    assert run.progress()[-1]["eval_stall_rate"] > 0.9 and run.progress()[-1]["eval_illegal_rate"] > 0.9
+    table = tally("compare", run.folder, "--games", 50)[1]
+    assert "Stalled" in table and "Games with illegal" in table and "--sample" in table
+    likeliest, sampled = (
+        json.loads(tally("compare", run.folder, "--games", 50, "--json", *flag)[1])["groups"][0]
+        for flag in ([], ["--sample"])
+    )
+    assert (
+        likeliest["illegal_rate"] > 0.9
+        and sampled["stall_rate"] < likeliest["stall_rate"]
+        and sampled["iqm"] > likeliest["iqm"] + 200
+    )
+    assert likeliest["curve"]["timesteps"] == [512]
+
+
+def test_runs_of_tens_are_ranked_by_wins(tally):
+    base = TINY | {
+        "game": "tens",
+        "env": {"rounds": 1},
+        "policy": None,
+        "total_timesteps": 1,
+        "ppo.learning_rate": 1e-9,
+    }
+    runs = [train(base | {"init": name}, f"from-{name}") for name in ("ppo", "master")]
+    ranking = json.loads(tally("compare", *runs, "--games", 1000, "--json")[1])
+    first, second = ranking["groups"]
+    assert ranking["merit"] == "Wins (%) against greedy" and "init=master" in first["name"]
+    assert first["iqm"] > 35 > second["iqm"] and first["margin"] < second["margin"]
+    assert "against expert" in tally("compare", *runs, "--games", 4, "--against", "expert")[1]

@@ -1,13 +1,15 @@
 """The HTML reports of `tally evaluate` and `tally compare`."""
 
+import json
 import re
 from html import unescape
 
 import pytest
 
+from helpers import same
 from tally_agents import evaluate, load
 from tally_agents.evaluation import leads
-from tally_agents.evaluation.ranking import Ranked, Ranking
+from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.evaluation.report import html_ranking, html_report
 
 
@@ -25,7 +27,11 @@ def verdict(*agents, **options):
 
 
 def ranking(**scores):
-    return Ranking.of("Mean score", 100, [Ranked.of(name, {}, by_seed) for name, by_seed in scores.items()])
+    return Ranking.of(
+        "Mean score",
+        100,
+        [Ranked.of(name, {}, [HeldOut(one, {}, "run", {}) for one in by_seed]) for name, by_seed in scores.items()],
+    )
 
 
 def test_a_report_opens_with_the_paired_lead_and_ranks_its_rows():
@@ -44,8 +50,8 @@ def test_a_report_opens_with_the_paired_lead_and_ranks_its_rows():
 @pytest.mark.parametrize("against", [None, "greedy"])
 def test_a_report_of_tens_gives_one_lead(against):
     page = html_report(evaluate(["random", "expert"], "tens", games=120, against=against, rounds=2), [])
-    lead = re.search(r"([\d.]+) points a game ahead of random", texts(page, "h1")[0])[1]
-    best, second = (float(cell.split()[0]) for cell in texts(page, 'td data-column="(?:Rating|Margin)"'))
+    lead = re.search(r"([\d.]+) percentage points of wins ahead of random", texts(page, "h1")[0])[1]
+    best, second = (float(cell.split("%")[0]) for cell in texts(page, 'td data-column="Wins"'))
     assert best - second == pytest.approx(float(lead), abs=0.11)
     assert texts(page, 'td data-column="Behind the best"')[1].startswith(f"{lead} ±")
     assert texts(page, 'th scope="col"') == texts(page, "dt")
@@ -57,7 +63,7 @@ def test_the_verdict_claims_no_more_than_the_games_show():
     assert "5 deals are too few" in verdict(["tens-first", "greedy"], games=5)
     assert "are level" in verdict({"one": "greedy", "other": "greedy"}, "tens", games=8, against="greedy", rounds=1)
     assert verdict("greedy", games=50).startswith("greedy is the only agent here")
-    assert verdict("random", "tens", games=120, rounds=2).startswith("The table of greedy is best")
+    assert re.search("short of an equal share against greedy.*beyond", verdict("random", "tens", games=120, rounds=2))
 
 
 def test_a_comparison_of_runs_has_the_same_form():
@@ -80,8 +86,26 @@ def test_a_comparison_claims_no_more_than_the_seeds_show(scores, words):
     assert words in texts(page, "h1")[0] and "nan" not in page.split("<svg")[0]
 
 
-def test_the_verdict_names_an_agent_that_wins_most_games_but_not_most_points():
-    opening = verdict(["hoarder", "expert"], "tens", games=2000, against="greedy", num_players=4, rounds=1)
-    assert re.match(
-        r"hoarder wins the most games, 3\d\.\d% to 2\d\.\d% for expert, .*; on points, expert is best", opening
+def test_tens_is_ranked_by_wins_with_points_beside_them():
+    """`hoarder` wins more games of one round than `expert` does, and far fewer points."""
+    result = evaluate(["expert", "hoarder"], "tens", games=2000, against="greedy", num_players=4, rounds=1)
+    expert, hoarder = result.agents
+    assert expert.margin > hoarder.margin and result.baseline == "hoarder" and expert.win_difference_ci95[1] < 0
+    assert [row[0] for row in result.cells()] == ["Agent", "hoarder", "expert"] and "Margin" in result.cells()[0]
+    page = html_report(result, [])
+    assert texts(page, "h1")[0].startswith("hoarder is best") and rows(page) == ["1. hoarder", "2. expert"]
+    assert "Wins" in texts(page, "h2") and "Margin" in texts(page, "dt")
+
+
+def test_a_round_robin_shows_wins_head_to_head_and_plays_each_game_of_two_once(tmp_path):
+    names = ["random", "greedy", "hoarder"]
+    result = evaluate(names, "tens", games=20, num_players=2, rounds=1, record=tmp_path / "games.json")
+    games = json.loads((tmp_path / "games.json").read_text())["games"]
+    assert len(games) == len({(game["deal"], *game["agents"]) for game in games}) == 3 * 20
+    _, greedy, hoarder = result.agents
+    alone = evaluate("hoarder", "tens", games=20, num_players=2, rounds=1, against="greedy")
+    assert same(result.matches["hoarder", "greedy"], alone.matches["hoarder", "greedy"])
+    assert greedy.versus["hoarder"].win_rate + hoarder.versus["greedy"].win_rate == pytest.approx(1)
+    assert f"{hoarder.versus['greedy'].win_rate:.1%}" in " ".join(
+        texts(html_report(result, []), 'td data-column="Among greedy"')
     )

@@ -105,3 +105,13 @@ def test_evaluate_policy_gives_the_true_score_under_vec_normalize():
     env = VecNormalize(make_vec_env(IDS[0], 32, seed=0))
     model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
     assert evaluate_policy(model, env, 64, deterministic=False)[0] == pytest.approx(1024, abs=150)  # random play
+
+
+def test_it_has_the_methods_of_the_monitor_that_it_claims():
+    env = make_vec_env("TallyFifteen-v0", 2, seed=0)
+    env.reset()
+    steps = [env.step(env.action_masks().argmax(axis=1)) for _ in range(40)]
+    episodes = [infos[1]["episode"] for _, _, dones, infos in steps if dones[1]]
+    assert env.env_method("get_episode_rewards")[1] == [episode["r"] for episode in episodes] != []
+    assert env.env_method("get_episode_lengths", indices=1) == [[episode["l"] for episode in episodes]]
+    assert env.env_method("get_total_steps") == [40, 40]

@@ -47,7 +47,7 @@ def test_other_zips(tmp_path):
     PPO("MlpPolicy", gym.make(ID, action_mode="tap"), seed=0, device="cpu").save(tmp_path / "unmasked.zip")
     assert evaluate(tmp_path / "unmasked.zip", games=2).agents[0]["illegal"] > 0
     DQN("MlpPolicy", gym.make(ID), buffer_size=10, seed=0, device="cpu").save(tmp_path / "dqn.zip")
-    with pytest.raises(TallyError, match="--allow-pickle"):
+    with pytest.raises(TallyError, match="allow_pickle=True"):
         evaluate(tmp_path / "dqn.zip")
     assert evaluate(tmp_path / "dqn.zip", games=2, allow_pickle=True).agents[0]["illegal"] > 0
     PPO("MlpPolicy", gym.make("CartPole-v1"), device="cpu").save(tmp_path / "pole.zip")
@@ -74,7 +74,7 @@ def test_a_model_trained_under_vec_normalize_plays_with_it_or_says_so(tmp_path):
     with pytest.warns(UserWarning, match="VecNormalize"):
         assert not same(tally_agents.load(path, allow_pickle=True).act(observations, masks), expected)
     env.save(tmp_path / "vec_normalize.pkl")
-    with pytest.warns(UserWarning, match="--allow-pickle"):
+    with pytest.warns(UserWarning, match="allow_pickle=True"):
         tally_agents.load(path)
     for agent in (tally_agents.load(path, allow_pickle=True), tally_agents.load(model)):
         assert same(agent.act(observations, masks), expected)

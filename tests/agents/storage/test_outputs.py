@@ -90,3 +90,9 @@ def test_a_tilde_is_the_home_folder(tally, tmp_path, monkeypatch):
     assert tally("train", "~/tiny.yaml", "--out=~/runs/x")[0] == 0
     assert tally("evaluate", "~/runs/x", "--games", 2, "--csv=~/x.csv")[0] == 0
     assert (home / "x.csv").exists() and list(tmp_path.iterdir()) == [home]
+
+
+@pytest.mark.parametrize(("flag", "name"), [("--report", "a.docx"), ("--csv", "a.xlsx"), ("--record", "a.CSV")])
+def test_a_name_that_promises_another_format_is_refused(tally, tmp_path, flag, name):
+    code, _, err = tally(*QUICK, flag, name)
+    assert code == 1 and f"{flag} writes" in err and not (tmp_path / name).exists()

@@ -10,7 +10,9 @@ import pytest
 import yaml
 
 from helpers import ROOT, TINY
-from tally_agents import TallyError, train
+from tally_agents import TallyError, grade, train
+from tally_agents.api import training
+from tally_agents.api.configs import load_config
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run, claim_folder
 from tally_agents.training import writer
@@ -110,3 +112,49 @@ def test_a_run_resumes_by_name_after_its_shipped_config_was_tuned(tmp_path):
     assert (header.timesteps, header.config["policy"]["activation"]) == (8192, "relu")
     with pytest.raises(TallyError, match="cannot resume"):
         train("fifteen-quick", run.folder, resume=True, changes={"ppo.gamma": 0.5})
+
+
+def test_a_resume_reads_nothing_before_it_has_the_lock(run, monkeypatch):
+    """Another process ends the run while this one waits for the lock."""
+
+    def after_the_other_has_ended(folder, usual=training.only_writer):
+        monkeypatch.undo()
+        train(TINY, folder, resume=True, changes={"total_timesteps": 3072})
+        return usual(folder)
+
+    monkeypatch.setattr(training, "only_writer", after_the_other_has_ended)
+    with pytest.warns(UserWarning, match="nothing is left"):
+        train(TINY, run.folder, resume=True, changes=LONGER)
+    assert read_checkpoint(run.latest).header.timesteps == run.progress()[-1]["timesteps"] == 3072
+
+
+def test_a_short_run_has_a_curve_and_a_small_variant_its_regret(tmp_path):
+    changes = {"evaluation.every": 500_000, "total_timesteps": 5120, "env": {"board_size": 6, "suits": 1}}
+    run = Run(train(TINY, tmp_path, changes=changes))
+    assert list(run.curve()) == [1024, 2048, 3072, 4096, 5120] and run.progress()[-1]["regret"] > 0
+    assert grade("optimal", quick=True, board_size=6, suits=1).agents[0].regret == 0
+
+
+def test_a_large_variant_says_why_it_has_no_regret(tally):
+    settings = ("total_timesteps=1", "env.board_size=12", "evaluation.games=2")
+    assert "no regret is logged" in tally("train", "fifteen-quick", *(f"--set={one}" for one in settings))[2]
+
+
+def test_odd_names_get_a_run_or_one_line(tally, tmp_path):
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY | {"total_timesteps": 1}))
+    for name in (os.fsdecode(b"caf\xe9"), "r" * 255):
+        assert tally("train", "tiny.yaml", "--out", name)[0] == 0
+        assert (
+            tally(
+                "evaluate", name, "--games", 2, "--csv", "c" * 251 + ".csv", "--report", "r.html", "--record", "r.json"
+            )[0]
+            == 0
+        )
+        assert tally("compare", name, "--games", 2, "--json")[0] == 0
+    for line in ("evaluate greedy --csv", "evaluate", "train tiny.yaml --out", "solve --suits 1 --board-size 6 --save"):
+        code, _, err = tally(*line.split(), "n" * 300)
+        assert code == 1 and err.count("\n") == 1 and "255 bytes" in err
+
+
+def test_set_init_keeps_the_policy_of_a_file_that_has_one():
+    assert load_config("tens-master", {"init": "ppo"}) == load_config("tens-master")

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 import yaml
 
 import survey
@@ -52,7 +53,7 @@ class First:
         First.moves += len(masks)
         return masks.argmax(axis=1)
 """
-NET = TINY | {"policy": {"kind": "own:Net", "args": {"width": "8", "dropout": "5e-1", "bias": "false"}}}
+NET = TINY | {"policy": {"kind": "own:Net", "args": {"width": 8, "dropout": 0.5, "bias": False}}}
 TENS = {"game": "tens", "env": {"num_players": 2, "rounds": 1}, "total_timesteps": 1024}
 
 
@@ -73,7 +74,7 @@ def test_a_network_trains_resumes_and_is_imported_only_with_permission(tally, tm
     del sys.modules["own"]
     for line in ("evaluate run", "evaluate run/latest.safetensors", "compare run", "grade run", "play run"):
         assert "--allow-import" in tally(*line.split())[2]
-    with pytest.raises(TallyError, match="--allow-import"):
+    with pytest.raises(TallyError, match="allow_import=True"):
         train(TINY | game | {"init": "run", "policy": None}, "warm")
     assert "own" not in sys.modules
     assert (
@@ -86,7 +87,7 @@ def test_a_network_trains_resumes_and_is_imported_only_with_permission(tally, tm
 def test_resuming_imports_nothing_that_only_the_folder_names():
     train(TINY, "run", changes={"policy": NET["policy"]})
     del sys.modules["own"]
-    with pytest.raises(TallyError, match="--allow-import"):
+    with pytest.raises(TallyError, match="allow_import=True"):
         train(TINY, "run", resume=True, changes={"total_timesteps": 2560})
     assert "own" not in sys.modules
 
@@ -96,7 +97,7 @@ def test_resuming_imports_nothing_that_only_the_folder_names():
     [
         ({"policy.kind": "own:Nett"}, "did you mean 'Net'"),
         ({"policy.args": {"widht": 1}}, "cannot call own:Net"),
-        ({"policy.kind": "own:NoCritic"}, r"must return logits of shape \(32, 115\) and values"),
+        ({"policy.kind": "own:NoCritic"}, r"must return logits of shape \(8, 115\) and values"),
         ({"policy.layers": [4]}, "use policy.args"),
         ({"policy.kind": "mlp"}, "a network of your own"),
         ({"env.action_mode": "subset"}, "single numbers"),
@@ -117,7 +118,7 @@ def test_a_setting_that_cannot_work_is_named(changes, message):
 
 
 def test_a_learner_is_logged_saved_resumed_and_played_without_its_module():
-    config = TINY | {"algorithm": "own:Counter", "algorithm_args": {"stride": "10"}}
+    config = TINY | {"algorithm": "own:Counter", "algorithm_args": {"stride": 10}}
     for steps, resume in ((64, False), (128, True)):
         run = Run(train(config, "run", resume=resume, changes={"total_timesteps": steps}))
     assert [(row["timesteps"], row["updates"]) for row in run.progress()] == [(32 * n, 10 * n) for n in (1, 2, 3, 4)]
@@ -158,17 +159,35 @@ def test_without_masks_illegal_actions_cost_the_penalty_in_training_only():
     assert likeliest.illegal_rate > 0.9 and 0 <= likeliest.mean < sampled.mean
 
 
-def test_the_callback_gets_every_row_and_the_agent_and_can_stop_the_run():
+@pytest.mark.parametrize("yes", [True, np.True_, torch.tensor(True), np.array([True]), 1], ids=repr)
+def test_the_callback_gets_every_row_and_the_agent_and_any_true_stops_the_run(yes):
     rows = []
 
     def on_update(row, agent):
         rows.append(row | {"illegal": evaluate([agent, "random"], games=2).agents[0].illegal})
-        return True if len(rows) == 3 else "a tracker's answer"
+        return {1: "a tracker's answer", 2: torch.tensor(False), 3: yes}[len(rows)]
 
-    run = Run(train(TINY, "run", on_update=on_update))
-    assert [(row["timesteps"], "eval_mean" in row, row["illegal"]) for row in rows] == [
-        (512, False, 0),
-        (1024, True, 0),
-        (1536, False, 0),
-    ]
+    with pytest.warns(UserWarning, match="returned a str: only True stops"):
+        run = Run(train(TINY, "run", on_update=on_update))
+    seen = [(row["timesteps"], "eval_mean" in row, row["illegal"]) for row in rows]
+    assert seen == [(512, False, 0), (1024, True, 0), (1536, False, 0)]
     assert read_checkpoint(run.latest).header.timesteps == 1536
+
+
+def test_a_run_that_is_stopped_is_evaluated_and_plays_the_agent_that_was_judged():
+    def is_good_enough(row, agent):
+        scores.append(evaluate([agent, "random"], games=300).agents[0].mean)
+        return scores[-1] > 1350
+
+    scores, changes = [], {"total_timesteps": 10**6, "ppo.learning_rate": 0.01, "evaluation.every": 10**6 - 1}
+    run = Run(train(TINY, "run", changes=changes | {"evaluation.games": 300}, on_update=is_good_enough))
+    assert list(run.curve()) == [512 * len(scores)] and evaluate(run.folder, games=300).agents[0].mean == scores[-1]
+    assert read_checkpoint(run.best).header.timesteps == 512 * len(scores)
+
+
+def test_a_resume_imports_nothing_that_a_strangers_checkpoint_names(tally):
+    train(NET, "theirs"), train(TINY, "run")
+    shutil.copy("theirs/best.safetensors", "run")
+    del sys.modules["own"]
+    code, _, err = tally("train", "run/config.yaml", "--out", "run", "--resume", "--set", "total_timesteps=2560")
+    assert code == 1 and "best.safetensors is from another run" in err and "own" not in sys.modules

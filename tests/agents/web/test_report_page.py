@@ -3,7 +3,7 @@
 import pytest
 
 from tally_agents import evaluate
-from tally_agents.evaluation.ranking import Ranked, Ranking
+from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.evaluation.report import html_ranking, html_report
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -16,7 +16,10 @@ def evaluation():
 
 
 def comparison():
-    groups = [Ranked.of(LONG_NAME, {}, [1, 2, 3]), Ranked.of("fast", {}, [11, 12, 13])]
+    groups = [
+        Ranked.of(LONG_NAME, {}, [1, 2, 3]),
+        Ranked.of("fast", {}, [HeldOut(score, {}, "run", {}) for score in [11, 12, 13]]),
+    ]
     return html_ranking(Ranking.of("Mean score", 100, groups), [])
 
 

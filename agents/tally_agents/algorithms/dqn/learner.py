@@ -10,7 +10,7 @@ from gymnasium.spaces import flatdim
 from torch import Tensor
 
 from tally_agents.core.learner import Task
-from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
+from tally_agents.networks.optimizers import Descent, linear
 from tally_env import sample_actions
 from tally_env.backend.memory import require_memory
 from tally_env.core.types import Array
@@ -56,22 +56,25 @@ class DQNLearner:
         self.settings, self.network, self.episodes = settings, task.network, task.episodes
         step_bytes = 8 * flatdim(self.network.observation_space) + 2 * flatdim(self.network.action_space) + 16
         require_memory("a replay buffer of dqn.buffer_size", self.settings.buffer_size * step_bytes)
+        require_memory("a minibatch of dqn.batch_size", 2 * self.settings.batch_size * step_bytes)
         self.buffer = ReplayBuffer(self.settings.buffer_size)
         self.target = copy.deepcopy(self.network).eval()
-        self.optimizer = torch.optim.Adam(self.network.parameters(), self.settings.learning_rate, fused=True)
+        self.descent = Descent(self.network, self.settings.max_grad_norm)
         self.rng = np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002 (the trainer has seeded it)
 
     def update(self, progress: float) -> Mapping[str, float]:
         dqn = self.settings
         learning_rate = linear(dqn.learning_rate, dqn.final_learning_rate, progress)
-        self.optimizer.param_groups[0]["lr"] = learning_rate
+        self.descent.learning_rate.fill_(learning_rate)
         exploration = linear(dqn.exploration, dqn.final_exploration, progress / dqn.exploration_fraction)
         for _ in range(dqn.n_steps):
             self._play(exploration)
         losses = [self._learn(self.buffer.sample(dqn.batch_size, self.rng)) for _ in range(dqn.gradient_steps)]
         with torch.no_grad():
-            for old, new in zip(self.target.state_dict().values(), self.network.state_dict().values(), strict=True):
-                old.copy_(old.lerp(new, dqn.tau) if old.is_floating_point() else new)
+            for old, new in zip(self.target.parameters(), self.network.parameters(), strict=True):
+                old.copy_(old.lerp(new, dqn.tau) if new.requires_grad else new)
+            for old, new in zip(self.target.buffers(), self.network.buffers(), strict=True):
+                old.copy_(new)
         return {"learning_rate": learning_rate, "exploration": exploration, "loss": float(np.mean(losses))}
 
     @torch.no_grad()
@@ -103,13 +106,13 @@ class DQNLearner:
         self.network.train()
         actions = torch.as_tensor(batch.actions, device=targets.device)
         loss = torch.nn.functional.mse_loss(self.network.q_values(batch.observations, batch.masks, actions), targets)
-        descend(self.optimizer, loss, self.settings.max_grad_norm)
+        self.descent.step(loss)
         return loss.item()
 
     def state(self) -> Mapping[str, Array]:
-        return adam_state(self.optimizer) | {TARGET + key: value for key, value in self.target.weights().items()}
+        return self.descent.state() | {TARGET + key: value for key, value in self.target.weights().items()}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         target = {key.removeprefix(TARGET): value for key, value in state.items() if key.startswith(TARGET)}
         self.target.load_weights(target, "its target network")
-        restore_adam(self.optimizer, {key: value for key, value in state.items() if not key.startswith(TARGET)})
+        self.descent.restore({key: value for key, value in state.items() if not key.startswith(TARGET)})

@@ -1,6 +1,6 @@
 """Proximal policy optimisation with action masks."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -26,7 +26,8 @@ class PPOSettings(Model):
     vf_coef: NotNegative = 0.5
     max_grad_norm: Positive = 0.5
     reward_scale: Positive = 0.01
-    prune_below: Annotated[float, Field(ge=0, le=0.01)] = 0.0  # an update leaves out actions with less chance
+    prune_below: Annotated[float, Field(ge=0, le=0.01)] = 0.0  # an update sees a sample of the less likely actions
+    optimizer: Literal["adam", "muon"] = "adam"
 
 
 class PPO(NetworkAlgorithm):
@@ -42,7 +43,7 @@ class PPO(NetworkAlgorithm):
 
         return PPOLearner(task, self.settings)
 
-    def start_on_gpu(self, network: Any) -> tuple[Learner, Any]:
+    def start_on_gpu(self, network: Any, seed: int) -> tuple[Learner, Any]:
         from tally_agents.algorithms.ppo.on_gpu import GpuEpisodes, GpuLearner
 
         config, engine = self.config, self.game.training.gpu_engine
@@ -52,4 +53,5 @@ class PPO(NetworkAlgorithm):
             episodes: Any = GpuEpisodes(engine(config.n_envs, config.device), config.masking, config.illegal_penalty)
         except InputError as error:  # it names what this machine lacks
             raise GamesStayError(error) from error
+        episodes.reset(seed)
         return GpuLearner(Task(config, network, episodes), self.settings), episodes

@@ -11,7 +11,7 @@ from torch import Tensor
 from tally_agents.core.learner import Task
 from tally_agents.networks.distribution import Distribution, LegalCategorical
 from tally_agents.networks.inputs import Inputs, Store
-from tally_agents.networks.optimizers import adam_state, descend, linear, restore_adam
+from tally_agents.networks.optimizers import Descent, linear
 from tally_env.core.types import Array
 
 MINIBATCH_STATISTICS = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction")
@@ -33,11 +33,9 @@ class PPOLearner:
         self.settings, self.network, self.episodes = settings, task.network, task.episodes
         size = task.config.n_envs * settings.n_steps * self._bytes_a_step()
         self.episodes.batch.place.require_memory("a rollout of n_envs * ppo.n_steps", size)
-        # These two are tensors, so that a CUDA graph sees them change.
-        self.learning_rate, self.ent_coef = (torch.zeros((), device=self.network.device) for _ in range(2))
-        self.optimizer = torch.optim.Adam(
-            self.network.parameters(), self.learning_rate, eps=1e-5, fused=True, capturable=capturable
-        )
+        uses_muon = settings.optimizer == "muon"
+        self.descent = Descent(self.network, settings.max_grad_norm, uses_muon, eps=1e-5, capturable=capturable)
+        self.ent_coef = torch.zeros((), device=self.network.device)  # a tensor, so that a CUDA graph sees it change
         self.inputs: Inputs | None = None  # of the positions that the games are in
         self.store: Any = None  # of the rollout's inputs
         self.rollout: Rollout
@@ -48,7 +46,7 @@ class PPOLearner:
     def update(self, progress: float) -> Mapping[str, float]:
         ppo = self.settings
         learning_rate = linear(ppo.learning_rate, ppo.final_learning_rate, progress)
-        self.learning_rate.fill_(learning_rate)
+        self.descent.learning_rate.fill_(learning_rate)
         self.ent_coef.fill_(linear(ppo.ent_coef, ppo.final_ent_coef, progress))
         self._keep(*self._collect())
         self.network.train()
@@ -64,20 +62,28 @@ class PPOLearner:
         for _ in range(self.settings.n_steps):
             distribution, values = self.network.assess(inputs)
             actions = distribution.sample()
-            steps.append((actions, distribution.log_prob(actions), values, *self._play(actions)))
-            seen.append(self._pruned(inputs, distribution, actions))
+            kept, log_probs = self._pruned(inputs, distribution, actions)
+            steps.append((actions, log_probs, values, *self._play(actions)))
+            seen.append(kept)
             inputs = self.inputs = self._look()
         actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
         advantages = self._advantages(rewards, goes_on, values, self.network.values(inputs))
         parts = (actions, log_probs, advantages, advantages + values)
         return seen, Rollout(*(part.flatten(0, 1) for part in parts))
 
-    def _pruned(self, inputs: Inputs, distribution: Distribution, actions: Tensor) -> Inputs:
-        """An action that was not played has a gradient in proportion to its chance, so the least likely add little."""
+    def _pruned(self, inputs: Inputs, distribution: Distribution, actions: Tensor) -> tuple[Inputs, Tensor]:
+        """The inputs that the update will see, and the actions' log-probabilities as it will work them out.
+
+        An action that was not played has a gradient in proportion to its chance. So of the unlikely ones a sample is
+        enough, if each counts for those left out: this is the sampled softmax of Jean and others (2015).
+        """
         if not self.settings.prune_below or not isinstance(distribution, LegalCategorical):
-            return inputs  # a subset is chosen card by card, so it has no list of actions to shorten
-        was_played = inputs.legal.actions == inputs.legal.spread(actions)
-        return inputs.only(was_played | (distribution.probs >= self.settings.prune_below))
+            return inputs, distribution.log_prob(actions)  # a subset is chosen card by card, and has no list to shorten
+        played = inputs.legal.index_of(actions)
+        keeping = (distribution.probs / self.settings.prune_below).clamp(max=1).index_fill(0, played, 1)  # a chance
+        kept = torch.rand_like(keeping) < keeping
+        totals = inputs.legal.total(torch.where(kept, distribution.weights / keeping, 0))
+        return inputs.only(kept, bias=-keeping.log()), distribution.shifted[played] - totals.log()
 
     def _keep(self, seen: list[Inputs], rollout: Rollout) -> None:
         self.store, self.rollout = Store(seen), rollout
@@ -119,15 +125,13 @@ class PPOLearner:
         policy_loss = -torch.min(advantages * ratios, advantages * clipped).mean()
         value_loss = torch.nn.functional.mse_loss(values, minibatch.returns)
         entropy_loss = -distribution.entropy().mean()
-        descend(
-            self.optimizer, policy_loss + self.ent_coef * entropy_loss + ppo.vf_coef * value_loss, ppo.max_grad_norm
-        )
+        self.descent.step(policy_loss + self.ent_coef * entropy_loss + ppo.vf_coef * value_loss)
         with torch.no_grad():
             divergence, clip_fraction = (ratios - 1 - log_ratios).mean(), (ratios != clipped).float().mean()
             return torch.stack([entropy_loss, policy_loss, value_loss, divergence, clip_fraction])
 
     def state(self) -> Mapping[str, Array]:
-        return adam_state(self.optimizer)
+        return self.descent.state()
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        restore_adam(self.optimizer, state)
+        self.descent.restore(state)

@@ -76,9 +76,9 @@ class GpuLearner(PPOLearner):
     def _for_the_engine(self, actions: Tensor) -> Tensor:
         return actions
 
-    def _pruned(self, inputs: Inputs, *_: Any) -> Inputs:
+    def _pruned(self, inputs: Inputs, distribution: Any, actions: Tensor) -> tuple[Inputs, Tensor]:
         """The arrays have an entry for every action, so to leave some out would save nothing."""
-        return inputs
+        return inputs, distribution.log_prob(actions)
 
     def _keep(self, seen: list[Inputs], rollout: Rollout) -> None:
         """A graph reads fixed addresses, so each rollout is copied over the first."""

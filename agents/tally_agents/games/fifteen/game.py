@@ -1,28 +1,29 @@
 """Tally Fifteen, for the trainer, the evaluator and the browser."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from tally_agents.core.agents import Entrant, RandomAgent
+from tally_agents.core.agents import RandomAgent
 from tally_agents.core.built_ins import BuiltIn, BuiltIns
 from tally_agents.core.game import Game
 from tally_agents.core.policies import STOCK_KINDS, Policies, PolicyKind
 from tally_agents.core.schema import Whole
-from tally_agents.core.scoring import Rate, Scoring
+from tally_agents.core.scoring import STALLS, Rate, Scoring
 from tally_agents.core.training import Training
 from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.heuristics import Careful, Greedy, TensFirst
 from tally_agents.games.fifteen.lookahead import Lookahead
 from tally_agents.games.fifteen.modes import SlotAgent
 from tally_agents.games.fifteen.optima import OPTIMA
-from tally_agents.games.fifteen.reference import regrets
+from tally_agents.games.fifteen.reference import has_reference, regrets
 from tally_agents.games.fifteen.table import FifteenTable
 from tally_env.core.players import Abilities
 from tally_env.core.types import Agent
 from tally_env.fifteen.batch import FifteenBatch, checked_variant
-from tally_env.fifteen.rules import ACTION_MODES
+from tally_env.fifteen.rules import ACTION_MODES, TRUNCATED
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.fifteen.networks"
@@ -30,7 +31,12 @@ KINDS = STOCK_KINDS | {
     "afterstate": PolicyKind(f"{NETWORKS}:AfterstateNetwork", {"action_mode": "group"}, needs_masks=True),
     "tap": PolicyKind(f"{NETWORKS}:TapNetwork", {"action_mode": "tap"}),
 }
-RATES = {"bonus_rate": Rate("Bonus", lambda games: games["drawn"] == games["pack"])}
+RATES = {
+    "bonus_rate": Rate("Bonus", lambda games: games["drawn"] == games["pack"], "the deck ran out, which pays a bonus"),
+    STALLS: Rate(
+        "Stalled", lambda games: games["status"] == TRUNCATED, "it made 100 moves in a row that cleared nothing"
+    ),
+}
 SWING = 600  # a game that gets stuck early loses the bonus, and the points of its last moves
 
 
@@ -66,8 +72,12 @@ class Fifteen(Game):
 
     @property
     def scoring(self) -> Scoring:
-        diagnostics = {"regret": _mean_regret} if self.options == Fifteen().options else {}
-        return Scoring(OPTIMA.get((self.board_size, self.suits)), SWING, RATES, diagnostics)
+        scoring = Scoring(OPTIMA.get((self.board_size, self.suits)), SWING, RATES)
+        if has_reference(**self.options):
+            return replace(scoring, diagnostics={"regret": lambda entrant: float(regrets(entrant, self).mean())})
+        return replace(
+            scoring, remark="no regret is logged, as this variant is slow to solve; grade the run afterwards"
+        )
 
     @property
     def training(self) -> Training:
@@ -77,15 +87,11 @@ class Fifteen(Game):
     def policies(self) -> Policies:
         return Policies(KINDS, adapted=self._choosing_groups)
 
-    def _choosing_groups(self, policy: Agent, game: Self) -> Agent:
+    def _choosing_groups(self, policy: Agent, game: Self, samples: bool) -> Agent:
         if self.action_mode == "group":
             return policy
         if game.board_size != self.board_size:
             raise TallyError(f"picks from {self.board_size} slots, not {game.board_size}")
         if Abilities.of(policy).remembers:
             raise TallyError(f"keeps a memory, and can be played only in group mode, not in {self.action_mode} mode")
-        return SlotAgent(policy.act, self.action_mode, game.board_size, game.suits)
-
-
-def _mean_regret(entrant: Entrant) -> float:
-    return float(regrets(entrant).mean())
+        return SlotAgent(policy.act, self.action_mode, game.board_size, game.suits, samples)

@@ -19,12 +19,13 @@ class SlotAgent:
     """Lays each position out on a board of its own, lets the policy pick cards there, and plays their group.
 
     Slots never affect the future, so this is the same game. A pick that is not worth 15 becomes an illegal group.
+    Unless the policy `samples`, it would repeat itself for ever once it comes back to a pick, so it is stopped there.
     """
 
     sizes = DEFAULT_SIZES
 
-    def __init__(self, predict: Predict, action_mode: str, board_size: int, suits: int) -> None:
-        self.predict = predict
+    def __init__(self, predict: Predict, action_mode: str, board_size: int, suits: int, samples: bool = True) -> None:
+        self.predict, self.samples = predict, samples
         self.options = (action_mode, board_size, suits)
 
     @batched
@@ -46,10 +47,15 @@ class SlotAgent:
         """Tap until each row clears a set or runs out of patience, and return the sets."""
         observations, info = batch.look()
         picks, taps = np.zeros((2, batch.num_envs), np.int64)
-        while len(rows := np.flatnonzero(info["action_mask"].any(axis=1) & (picks == 0))):
+        is_trying, earlier_picks = info["action_mask"].any(axis=1), [batch.games["picked"].copy()]
+        while len(rows := np.flatnonzero(is_trying)):
             taps[rows] = self.predict(observations[rows], batch.action_masks(info)[rows])
             picked = batch.games["picked"] | (1 << taps)
-            observations, reward, _, _, info = batch.step(taps)
-            cleared = (reward > 0) & (picks == 0)  # a row that is done still has to tap, and that is ignored
+            observations, reward, _, truncated, info = batch.step(taps)
+            cleared = is_trying & (reward > 0)  # a row that is done still has to tap, and that is ignored
             picks[cleared] = picked[cleared]
+            is_trying &= ~(cleared | truncated)
+            if not self.samples:
+                is_trying &= (batch.games["picked"] != earlier_picks).all(axis=0)
+                earlier_picks.append(batch.games["picked"].copy())
         return (picks[:, None] >> np.arange(batch.slots)) & 1

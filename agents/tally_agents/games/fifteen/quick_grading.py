@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tally_agents.core.agents import Entrant
+from tally_agents.core.game import Game
 from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, plus_minus
 from tally_agents.evaluation.statistics import estimate
 from tally_agents.games.fifteen.reference import regrets
@@ -39,8 +40,8 @@ class QuickGrades(Tabular):
         return [Sheet(f"{self.positions:,} reference positions of Tally Fifteen", cells, note)]
 
 
-def grade_quickly(entrants: list[Entrant]) -> QuickGrades:
-    losses = {entrant.name: regrets(entrant) for entrant in entrants}
+def grade_quickly(entrants: list[Entrant], game: Game) -> QuickGrades:
+    losses = {entrant.name: regrets(entrant, game) for entrant in entrants}
     agents = [
         QuickGrade(name, *estimate(own).with_interval(), float((own == 0).mean())) for name, own in losses.items()
     ]

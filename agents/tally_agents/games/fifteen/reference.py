@@ -1,4 +1,4 @@
-"""Positions of the standard game with the exact value of every legal move, which ship with the package."""
+"""Positions with the exact value of every legal move. The standard game's ship with the package."""
 
 from functools import cache
 from pathlib import Path
@@ -6,13 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from tally_agents.core.agents import Entrant
+from tally_agents.core.game import Game
+from tally_agents.core.seeds import REFERENCE_SEED
+from tally_agents.games.fifteen.solver.values import action_values
+from tally_env import sample_actions
 from tally_env.core.types import Array
+from tally_env.fifteen.batch import FifteenBatch
 from tally_env.fifteen.groups import legal_masks
 from tally_env.fifteen.observation import encode, positions
 
 FILE = Path(__file__).with_name("reference.npz")
 STEPS_A_POINT = 1024  # values are stored as whole numbers of these, which is as fine as the solver's own rounding
 TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
+STANDARD = (16, 4)  # the board's size, and the suits
+VARIANT_GAMES = 2000
 CHUNK = 2048  # positions that an agent is asked about at once
 
 
@@ -42,14 +49,33 @@ def reference_positions() -> tuple[Array, Array, Array]:
     return observations.copy(), masks.copy(), values.copy()
 
 
+def has_reference(board_size: int, suits: int) -> bool:
+    """A variant of one or two suits is solved in under a second, so its positions are made when they are needed."""
+    return (board_size, suits) == STANDARD or suits <= 2
+
+
+@cache
+def _made_for(board_size: int, suits: int) -> tuple[Array, Array, Array]:
+    """The positions that offer a choice in some games of random play."""
+    batch, rng, seen = FifteenBatch(VARIANT_GAMES, "group", board_size, suits), np.random.default_rng(0), []
+    observations, info = batch.reset(REFERENCE_SEED)
+    while (masks := info["action_mask"]).any():
+        seen.append(observations[masks.sum(axis=1) > 1])
+        observations, _, _, _, info = batch.step(sample_actions(masks, rng))
+    observations = rng.permutation(np.concatenate(seen))
+    values = action_values(observations, board_size, suits)
+    return observations, np.isfinite(values).astype(np.int8), values
+
+
 def lost(best: Array, chosen: Array) -> Array:
     """The points by which the chosen moves fall short of the best."""
     return np.where(best - chosen > TOLERANCE, best - chosen, 0).astype(float)
 
 
-def regrets(entrant: Entrant) -> Array:
+def regrets(entrant: Entrant, game: Game) -> Array:
     """What an agent's move loses in each position. An illegal one loses all that was still to come."""
-    observations, masks, values = reference_positions()
+    variant = (game.options["board_size"], game.options["suits"])
+    observations, masks, values = map(np.copy, _read() if variant == STANDARD else _made_for(*variant))
     chunks = (slice(start, start + CHUNK) for start in range(0, len(masks), CHUNK))
     actions = np.concatenate([entrant.ask_once(observations[rows], masks[rows]) for rows in chunks])
     return lost(values.max(axis=1), values[np.arange(len(values)), actions].clip(min=0))

@@ -152,7 +152,8 @@ def test_the_pool_survives_a_resume(tens_run, tmp_path):
     run = Run(shutil.copytree(tens_run, tmp_path / "run"))
     checkpoint = read_checkpoint(run.latest)
     pool = trainer(load_config(run.config_file), checkpoint).pool
-    assert list(pool.snapshots) == [512, 1024, 1536] and same(pool.tensors(), checkpoint.section("pool"))
+    assert list(pool.snapshots) == [1024, 1536, 2048]  # the last was due, and is taken at once
+    assert all(same(pool.snapshots[age], checkpoint.section(f"pool/{age}")) for age in (1024, 1536))
     tally_agents.train(SELF_PLAY, run.folder, resume=True, changes={"total_timesteps": 2560})
     assert same(read_checkpoint(run.latest).section("pool/1024"), checkpoint.section("pool/1024"))
 

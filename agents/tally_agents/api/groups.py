@@ -1,0 +1,94 @@
+"""Which runs are the same experiment on different seeds, and what to call each experiment."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tally_agents.api.configs import checked_config, load_config
+from tally_agents.core.config import Config
+from tally_agents.errors import TallyError
+from tally_agents.evaluation.ranking import described, spelt
+from tally_agents.storage.checkpoints import read_checkpoint
+from tally_agents.storage.files import user_path
+from tally_agents.storage.runs import Run, turns
+from tally_agents.storage.settings import flattened
+
+# Settings that do not make two runs different experiments.
+INCIDENTAL = {"seed", "device", "threads", "evaluation.every", "evaluation.games", "evaluation.keep"}
+
+
+class Finished(NamedTuple):
+    run: Run
+    config: Config
+    settings: dict[str, Any]  # that shaped its learning, by dotted key
+
+
+class Group(NamedTuple):
+    name: str
+    changes: dict[str, Any]  # the settings that set it apart
+    members: list[Finished]
+
+
+def groups_of(labelled: Iterable[tuple[str | None, str | Path]]) -> list[Group]:
+    """Runs with a label are grouped by that, and the rest by their settings."""
+    by_key: dict[tuple[str | None, str], list[Finished]] = {}
+    folders = {(label, user_path(folder).resolve()): user_path(folder) for label, folder in labelled}
+    for (label, _), folder in folders.items():
+        if found := _if_finished(Run(folder)):
+            members = by_key.setdefault((label, "" if label else described(dict(sorted(found.settings.items())))), [])
+            twins = [one for one in members if (one.settings, one.config.seed) == (found.settings, found.config.seed)]
+            if twins:
+                warnings.warn(
+                    f"{folder} is left out: it has the settings and seed of {twins[0].run.folder}", stacklevel=1
+                )
+            else:
+                members.append(found)
+    if not by_key:
+        raise TallyError("none of these runs has finished")
+    differences = _differences([_shared(members) for members in by_key.values()])
+    return [
+        Group(label or described(changes) or "all runs", changes, members)
+        for ((label, _), members), changes in zip(by_key.items(), differences, strict=True)
+    ]
+
+
+def _if_finished(run: Run) -> Finished | None:
+    if not run.exists():
+        raise TallyError(f"{run.folder} is not a run folder: it lacks run.json or config.yaml")
+    config = load_config(run.config_file)
+    if (saved := run.steps_saved()) >= config.total_timesteps:
+        return Finished(run, config, _settings(run, config))
+    reason = f"it has not finished: its checkpoints have {saved:,} of {config.total_timesteps:,} steps"
+    warnings.warn(f"{run.folder} is left out, as {reason}", stacklevel=1)
+    return None
+
+
+def _settings(run: Run, config: Config) -> dict[str, Any]:
+    """A setting that a resume changed has its whole story as its value."""
+    settings = {key: value for key, value in flattened(config.in_use()).items() if key not in INCIDENTAL}
+    story = run.origin().turns
+    if not story:  # an earlier release kept no record, but the best checkpoint may be from before the change
+        header = read_checkpoint(run.checkpoint()).header
+        story = turns(checked_config(header.config, run.folder), config, header.timesteps)
+    for turn in reversed(story):
+        settings[turn.key] = f"{spelt(turn.before)} for {turn.timesteps} steps then {spelt(settings.get(turn.key))}"
+    return settings
+
+
+def _shared(members: list[Finished]) -> dict[str, Any]:
+    """Under a label, the runs may differ in more than their seeds."""
+    first, *rest = (member.settings for member in members)
+    return {key: value if all(other.get(key) == value for other in rest) else "various" for key, value in first.items()}
+
+
+def _differences(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each group's settings that differ. An algorithm's own are named only where runs of that algorithm differ."""
+
+    def differs(key: str, own: dict[str, Any]) -> bool:
+        section = key.partition(".")[0]
+        peers = [one for one in settings if one["algorithm"] == section] or settings
+        return any(one is own for one in peers) and len({spelt(one.get(key)) for one in peers}) > 1
+
+    keys = dict.fromkeys(key for one in settings for key in one)
+    return [{key: own.get(key) for key in keys if differs(key, own)} for own in settings]

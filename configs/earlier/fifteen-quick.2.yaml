@@ -1,0 +1,21 @@
+# Runs and sweeps that have these settings resume by the name fifteen-quick.
+version: 1
+game: fifteen
+total_timesteps: 2_100_000
+n_envs: 512
+policy:
+  kind: afterstate
+  layers: [64, 32]
+  activation: silu
+ppo:
+  n_steps: 8
+  batch_size: 512
+  n_epochs: 1
+  learning_rate: 8e-3
+  gae_lambda: 0.3
+  ent_coef: 0.15
+  vf_coef: 6
+  prune_below: 1e-3
+evaluation:
+  every: 700_000
+  games: 5_000

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 
 EXTRAS: dict[str, tuple[str, ...]] = {
-    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "safetensors", "filelock"),
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard"),
     "web": ("starlette", "uvicorn"),
 }
 EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")

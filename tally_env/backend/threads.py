@@ -5,13 +5,16 @@ which kills forked workers and changes torch's thread count.
 """
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
+
+T = TypeVar("T")
 
 
 @cache
@@ -34,3 +37,26 @@ def over_rows(function: Callable[..., Any], threads: int, arrays: tuple[NDArray[
     finally:
         for job in jobs:
             job.result()
+
+
+def each_of(jobs: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    """The results of some jobs, in order. Each thread takes the next one that nobody has begun."""
+    results: list[Any] = [None] * len(jobs)
+    waiting = deque(enumerate(jobs))
+
+    def work() -> None:
+        while True:
+            try:
+                index, job = waiting.popleft()
+            except IndexError:
+                return
+            results[index] = job()
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(threads, len(jobs)) - 1)]
+    try:
+        work()
+    finally:
+        waiting.clear()
+        for helper in helpers:
+            helper.result()
+    return results

@@ -49,18 +49,23 @@ class Abilities(NamedTuple):
     forget: Callable[[Array], object] | None  # is told the ids whose games have ended
     rate: Callable[[Array, Array], Array] | None  # from observations and masks to a rating for every action
     chances: Callable[[Array, Array], Array] | None  # likewise, to its probability of playing each
+    # For our own compiled agents: moves the seats that have its number, in a batch's records. See `SeatBatch`.
+    play_seats: Callable[[Array, Array, int], None] | None
 
     @classmethod
     def of(cls, agent: Agent) -> "Abilities":
         method = getattr(agent.act, "__func__", None)  # the cache must not keep an agent alive
         remembers = _has_ids(method) if method else _has_ids.__wrapped__(agent.act)
         observation = getattr(agent, "observation", None)  # an agent may use that name for something else
+        # A wrapper that passes on its agent's attributes, or a replaced `act`, must not be bypassed.
+        is_unwrapped = hasattr(type(agent), "play_seats") and getattr(type(agent), "act", None) is method
         return cls(
             observation if isinstance(observation, str) else "default",
             remembers,
             getattr(agent, "forget", None) if remembers else None,
             getattr(agent, "rate", None),
             getattr(agent, "chances", None),
+            getattr(agent, "play_seats", None) if is_unwrapped else None,
         )
 
 

@@ -144,8 +144,11 @@ class SeatBatch(TurnBatch):
             seats, actions = turns.movers[waiting], np.full(len(games), WAIT)
             numbers, batch_rows = seating[waiting, seats], np.arange(self.num_envs)[rows][waiting]
             for number in self._next_to_ask(numbers):
-                own = numbers == number
-                actions[waiting[own]] = self._ask(number, games.take(waiting[own]), batch_rows[own], seats[own])
+                if play_seats := players.Abilities.of(self.agents[number]).play_seats:
+                    self.place.run(play_seats, (games, seating), number)
+                else:
+                    own = numbers == number
+                    actions[waiting[own]] = self._ask(number, games.take(waiting[own]), batch_rows[own], seats[own])
             turns = self.rules.advance(games, actions, seating)
         return Turns(turns.movers, first.illegal, turns.earned)
 

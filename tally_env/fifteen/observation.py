@@ -108,12 +108,29 @@ def decode(observation: Any, action_mode: str = "group") -> View:
 
 def positions(observations: Any) -> tuple[Array, Array]:
     """The boards and decks of a batch of default observations, checked so that kernels can index by them."""
-    board, deck, _, _ = decode(observations)
-    if board.ndim != 2:
-        raise InputError(f"observations must have shape (n, {SLOTS}), not {np.shape(observations)}")
-    if len(board) and (min(board.min(), deck.min()) < 0 or (board + deck > PACK).any()):
+    if type(observations) is not np.ndarray or observations.dtype != np.float32:
+        observations = numbers("an observation", observations, np.float32)
+    if observations.shape[1:] != (SLOTS,):
+        raise InputError(f"observations must have shape (n, {SLOTS}), not {observations.shape}")
+    boards, decks = np.empty((len(observations), 10), np.int64), np.empty((len(observations), 10), np.int64)
+    if not _read_counts(np.ascontiguousarray(observations), boards, decks):
         raise InputError("these are not observations of Tally Fifteen: their counts of cards do not fit a pack")
-    return board, deck
+    return boards, decks
+
+
+@kernel
+def _read_counts(observations: Array, boards: Array, decks: Array) -> bool:
+    """Says whether they all fit a pack."""
+    for i in range(len(observations)):
+        for v in range(10):
+            on_board, in_deck = (
+                np.rint(observations[i, BOARD + v] * PACK[v]),
+                np.rint(observations[i, DECK + v] * PACK[v]),
+            )
+            if not (on_board >= 0 and in_deck >= 0 and on_board + in_deck <= PACK[v]):
+                return False
+            boards[i, v], decks[i, v] = on_board, in_deck
+    return True
 
 
 def exact_positions(observations: Array) -> tuple[Array, Array]:

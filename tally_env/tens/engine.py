@@ -13,7 +13,7 @@ from tally_env.core.types import Array, Info, Records
 from tally_env.tens import history, rules, state
 from tally_env.tens.history import OBSERVATIONS, write_history
 from tally_env.tens.observation import SIZE, write_mask, write_observation
-from tally_env.tens.opponents import BUILT_IN, GREEDY, RANDOM, greedy_action, random_action
+from tally_env.tens.opponents import BUILT_IN, play_built_ins
 from tally_env.tens.rules import TensState
 from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
 
@@ -78,8 +78,7 @@ def _advance_rows(
         illegal[i] = actions[i] >= 0 and not rules.play(game, actions[i])
         if actions[i] == DEAL:
             rules.deal(game)
-        while game.phase != rules.OVER and RANDOM <= seating[i, game.mover] <= GREEDY:
-            rules.play(game, random_action(game) if seating[i, game.mover] == RANDOM else greedy_action(game))
+        play_built_ins(game, seating[i])
         movers[i] = NOBODY if game.phase == rules.OVER else game.mover
         earned[i] = rules.earned(game, 0, reward)
 

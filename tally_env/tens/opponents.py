@@ -132,3 +132,10 @@ def random_action(game: TensState) -> int:
         key = rng.derive(key, 1)
         lay = rng.below(key, 0, 1 << size)
     return lay
+
+
+@kernel
+def play_built_ins(game: TensState, seating: Array) -> None:
+    """Play on for as long as one of them is to move. `seating` has each seat's player."""
+    while game.phase != rules.OVER and RANDOM <= seating[game.mover] <= GREEDY:
+        rules.play(game, random_action(game) if seating[game.mover] == RANDOM else greedy_action(game))

@@ -1,6 +1,7 @@
 """What the algorithms that train a torch network share, and the one that runs a user's learner."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -8,13 +9,11 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from tally_agents.core.config import Config, PolicySettings
-from tally_agents.core.episodes import Episodes
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE, imported, in_a_script, require_arguments
-from tally_agents.core.learner import Algorithm, Learner, Weights
+from tally_agents.core.learner import Algorithm, Counts, Learner, Player, Task, Weights
 from tally_agents.errors import TallyError, require_extra, suggest
 from tally_env.core.batch import Batch
-from tally_env.core.types import Agent
 
 if TYPE_CHECKING:
     from tally_agents.networks.network import Network
@@ -23,6 +22,8 @@ TRIAL_GAMES = 8  # whose openings a network is tried on before it trains
 
 
 class NetworkAlgorithm(Algorithm):
+    device: Any = "cpu"  # of its networks: training decides it, and anything else plays on the CPU
+
     def check(self) -> None:
         policy, kinds = self.config.policy, self.game.policies.kinds
         if REFERENCE.fullmatch(kind := policy.kind):
@@ -69,37 +70,44 @@ class NetworkAlgorithm(Algorithm):
     def network(self) -> "Network":
         from tally_agents.networks.network import checked_device
 
-        network = network_for(self.game, self.config.policy).to(checked_device(self.config.device))
+        self.device = checked_device(self.config.device)
+        network = network_for(self.game, self.config.policy).to(self.device)
         observations, info = (batch := self.game.engine(TRIAL_GAMES)).reset(0)
         with self.undisturbed():
             network.check(observations, batch.action_masks(info) | (not self.config.masking))
         return network
 
-    def agent(self, network: "Network", sampling_seed: int | None = None) -> Agent:
-        from tally_agents.networks.agent import PolicyAgent
+    def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
+        """A built-in kind is played by kernels, and a user's own network by torch."""
+        policy, policies = self.config.policy, self.game.policies
+        options = (self.config.masking, sampling_seed, policies.observation)
+        if kind := policies.kinds.get(policy.kind):
+            agent = resolve_name(kind.agent)(spaces_of(self.game), policy.layers, policy.activation, *options)
+        else:
+            require_extra("train", f"playing {source}")
+            from tally_agents.networks.agent import PolicyAgent
 
-        return PolicyAgent(network, self.config.masking, sampling_seed, self.game.policies.observation)
-
-    def player(self, weights: Weights, source: object, sampling_seed: int | None) -> Agent:
-        """On the CPU, wherever it was trained."""
-        require_extra("train", f"playing {source}")
-        with self.undisturbed():
-            network = network_for(self.game, self.config.policy)
-        network.load_weights(weights, source)
-        return self.agent(network, sampling_seed)
+            with self.undisturbed():
+                agent = PolicyAgent(network_for(self.game, policy).to(self.device), *options)
+        agent.load_weights(weights, source)
+        return agent
 
     def start_from(self, network: "Network", weights: Weights, theirs: Config, source: object) -> None:
         take_over = network.load_weights if theirs.policy == self.config.policy else network.start_from
         take_over(weights, source)
 
-    def start(self, network: "Network", engine: Callable[[], Batch], seed: int) -> tuple[Learner, Episodes]:
+    def start(self, network: "Network", engine: Callable[[], Batch], seed: int) -> tuple[Learner, Counts]:
         """The one point at which the games' device is decided. `auto` leaves them on the CPU."""
         if self.config.device.startswith("cuda"):
             try:
                 return self.start_on_gpu(network, seed)
             except GamesStayError as reason:
                 warnings.warn(f"only the network is on the GPU, and the games stay on the CPU: {reason}", stacklevel=1)
-        return super().start(network, engine, seed)
+        task = self.task(network, engine, seed)
+        return self.learner(task), task.episodes
+
+    @abstractmethod
+    def learner(self, task: Task) -> Learner: ...
 
     def start_on_gpu(self, network: "Network", seed: int) -> tuple[Learner, Any]:
         raise GamesStayError(f"{self.config.algorithm} plays on NumPy arrays")
@@ -109,10 +117,14 @@ class GamesStayError(Exception):
     """Why a run cannot keep its games on the GPU."""
 
 
+def spaces_of(game: Game) -> tuple[Any, Any]:
+    batch = game.engine(1)
+    return batch.observation_space, batch.action_space
+
+
 def network_for(game: Game, policy: PolicySettings) -> "Network":
     """This imports a user's own network, so a stored config needs permission first."""
-    batch, kinds = game.engine(1), game.policies.kinds
-    spaces = (batch.observation_space, batch.action_space)
+    spaces, kinds = spaces_of(game), game.policies.kinds
     if policy.kind in kinds:
         return resolve_name(kinds[policy.kind].network)(*spaces, policy.layers, policy.activation)
     from tally_agents.networks.custom import CustomNetwork

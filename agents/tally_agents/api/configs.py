@@ -9,6 +9,7 @@ from pydantic import create_model
 from tally_agents.algorithms.dqn import DQN
 from tally_agents.algorithms.own import OwnAlgorithm
 from tally_agents.algorithms.ppo import PPO
+from tally_agents.algorithms.td import TD
 from tally_agents.api.games import find_game
 from tally_agents.core.config import Config
 from tally_agents.core.game import Game
@@ -23,6 +24,7 @@ from tally_env.core.checks import InputError
 ALGORITHMS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
     "dqn": DQN,
+    "td": TD,
 }
 
 
@@ -47,7 +49,7 @@ def checked_config(settings: Any, source: object) -> Config:
     """Nested settings as a config that can work, with its game's defaults filled in."""
     config = validated(_with_sections(*ALGORITHMS.items()), settings, source)
     try:
-        algorithm = algorithm_of(config)
+        algorithm = algorithm_of(config := algorithm_of(config).completed())
         _require_no_idle_section(config)
         algorithm.check()
         return _fitted(config, algorithm.game)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from tally_agents.cli import options
-from tally_agents.errors import NothingToTrainWarning, require_extra
+from tally_agents.errors import NothingToTrainWarning
 
 
 def train(
@@ -22,7 +22,6 @@ def train(
     allow_import: options.AllowImport = False,
 ) -> None:
     """Train an agent, then compare it with the heuristics."""
-    require_extra("train", "tally train")
     import tally_agents
     from tally_agents.api.configs import load_config
     from tally_agents.api.loading import Trust
@@ -30,8 +29,6 @@ def train(
     from tally_agents.storage.settings import parse_assignments
 
     changes = parse_assignments(set_ or []) | options.given(seed=seed, device=device)
-    if not resume:
-        load_config(config, changes)  # report a bad setting before torch takes its seconds to load
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", NothingToTrainWarning)

@@ -19,7 +19,7 @@ Weights = dict[str, Array]
 
 
 class Trainable(Protocol):
-    """What is learnt: a torch network, a table, or anything else that arrays can hold. Snapshots are deep copies."""
+    """What is learnt: a torch network, a table, or anything else that arrays can hold."""
 
     def weights(self) -> Weights:
         """A copy."""
@@ -28,6 +28,11 @@ class Trainable(Protocol):
         """Weights that do not fit are a TallyError, which names their source."""
 
     def has_diverged(self) -> bool: ...
+
+
+class Player(Agent, Protocol):
+    def load_weights(self, weights: Weights, source: object) -> None:
+        """Play these from now on."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,17 @@ class Learner(Protocol):
         """Go on from an earlier `state`."""
 
 
+class Counts(Protocol):
+    """Of all the games together, as `Episodes` keeps them."""
+
+    @property
+    def steps(self) -> int: ...
+    @property
+    def finished(self) -> int: ...
+    @property
+    def total_return(self) -> float: ...
+
+
 class Algorithm(ABC):
     """One config's way of learning. Its module is imported for every config, so it imports torch late, if at all."""
 
@@ -62,6 +78,10 @@ class Algorithm(ABC):
     def __init__(self, config: Config, game: Game) -> None:
         self.config, self.game = config, game
         self.settings: Any = getattr(config, config.algorithm, None)
+
+    def completed(self) -> Config:
+        """The config, with any defaults that depend on the algorithm."""
+        return self.config
 
     def check(self) -> None:  # noqa: B027
         """Refuse a config that cannot work. This also runs on a stranger's, so it imports nothing that it names."""
@@ -85,26 +105,27 @@ class Algorithm(ABC):
         """An untrained one."""
 
     @abstractmethod
-    def agent(self, network: Any, sampling_seed: int | None = None) -> Agent:
-        """Plays the network as it is at each move."""
-
-    def player(self, weights: Weights, source: object, sampling_seed: int | None) -> Agent:
-        """Plays some stored weights."""
-        (network := self.network()).load_weights(weights, source)
-        return self.agent(network, sampling_seed)
+    def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
+        """An agent with its own copy of some weights, so that to look at it cannot change how the network learns."""
 
     def start_from(self, network: Any, weights: Weights, theirs: Config, source: object) -> None:
         """Take over the weights of `init`."""
         network.load_weights(weights, source)
 
-    def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Episodes]:
-        """The learner, and the games that it plays, which count its steps."""
+    @abstractmethod
+    def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Counts]:
+        """The learner, and whatever counts the games that it plays. `engine` makes them, and `seed` deals them."""
+
+    def task(self, network: Any, engine: Callable[[], Batch], seed: int) -> Task:
+        """For a learner that steps the batch engine itself."""
         episodes = Episodes(engine(), masking=self.config.masking, illegal_penalty=self.config.illegal_penalty)
         episodes.reset(seed)
-        return self.learner(Task(self.config, network, episodes)), episodes
+        return Task(self.config, network, episodes)
 
-    @abstractmethod
-    def learner(self, task: Task) -> Learner: ...
+
+def linear(start: float, end: float, progress: float) -> float:
+    """A setting that moves from `start` to `end` as `progress` goes from 0 to 1."""
+    return end + (1 - min(progress, 1)) * (start - end)
 
 
 def as_number(value: Any) -> float | None:

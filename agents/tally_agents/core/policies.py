@@ -11,12 +11,13 @@ from tally_env.core.types import Agent
 @dataclass(frozen=True)
 class PolicyKind:
     network: str  # `module:Class`, so that torch is imported only when a network is built
+    agent: str  # likewise: the `CompiledAgent` that plays its weights
     needs: Mapping[str, Any] = field(default_factory=dict)  # options that the game must have
     needs_masks: bool = False  # it can only score legal actions
     builds_on: PolicySettings | None = None  # another policy that `init` may be, whose weights it takes over
 
 
-STOCK_KINDS = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP")}
+STOCK_KINDS = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP", "tally_agents.compiled.mlp:MLPAgent")}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from tally_agents.compiled.agent import CompiledAgent
+from tally_agents.core.arenas import Arena
 from tally_agents.core.config import SelfPlaySettings
 from tally_agents.core.self_play import SelfPlayBatch, Shares
 from tally_agents.errors import TallyError
@@ -26,8 +29,16 @@ class SelfPlay:
         return SelfPlayBatch(self.rules, num_envs, opponents, settings.objective)
 
 
+class Values(NamedTuple):
+    """For learning the values of afterstates."""
+
+    arena: type[Arena]  # built from the training engine and a seed
+    agent: type[CompiledAgent]  # plays what was learnt
+
+
 @dataclass(frozen=True)
 class Training:
     engine: Callable[[int], Batch]  # from a number of games to a batch in which the caller plays one seat
     gpu_engine: Callable[[int, str], Batch] | None = None  # the same on a device. It has `step_and_deal`.
     self_play: SelfPlay | None = None
+    values: Values | None = None

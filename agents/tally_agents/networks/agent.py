@@ -1,4 +1,4 @@
-"""A network as an agent."""
+"""A torch network as an agent. The built-in kinds have quicker ones, which need no torch."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import torch
 
 from tally_agents.inputs import Sizes, batched
 from tally_agents.networks.generators import drawing_from
-from tally_agents.networks.network import Network
+from tally_agents.networks.network import Network, Weights
 from tally_env.core.types import Array
 
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
@@ -28,6 +28,9 @@ class PolicyAgent:
         self.network, self.masking, self.observation = network, masking, observation
         self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(network.observation_space, network.action_space)
+
+    def load_weights(self, weights: Weights, source: object) -> None:
+        self.network.load_weights(weights, source)
 
     @batched
     @torch.no_grad()
@@ -53,5 +56,6 @@ class PolicyAgent:
         return distribution.legal.dense(distribution.probs, 0).cpu().numpy()
 
     def _distribution(self, observations: Array, masks: Array) -> Any:
-        with self.network.looked_at():
-            return self.network.distribution(self.network.read(observations, masks if self.masking else masks | True))
+        if self.network.training:  # dropout and batch normalisation are for updates alone
+            self.network.eval()
+        return self.network.distribution(self.network.read(observations, masks if self.masking else masks | True))

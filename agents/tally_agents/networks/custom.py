@@ -1,7 +1,7 @@
 """A user's own `torch.nn.Module` as a network, held to the contract in the manual."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import copy
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -32,7 +32,7 @@ class CustomNetwork(Network):
         if not isinstance(self.module, nn.Module) or not any(one.requires_grad for one in self.module.parameters()):
             raise TallyError(f"{self.name} must be a torch.nn.Module that has parameters to train")
         if any(map(nn.parameter.is_lazy, self.module.state_dict(keep_vars=True).values())):
-            with users_code(self.name), torch.no_grad(), self._in_eval_mode():  # a first call gives them their shapes
+            with users_code(self.name), torch.no_grad():  # a first call gives them their shapes
                 self.module(torch.zeros(2, observation_size), torch.ones(2, num_actions, dtype=torch.bool))
 
     def build(self) -> None:
@@ -49,35 +49,15 @@ class CustomNetwork(Network):
         for key, value in self.module.state_dict().items():
             if not isinstance(value, Tensor) or nn.parameter.is_lazy(value) or value.dtype in UNSTORABLE:
                 raise TallyError(f"{self.name} cannot be saved: {key} is no tensor, is lazy, or is bfloat16 or complex")
-        with self.looked_at():
-            logits, _ = self._outputs(self.read(observations, masks))
-            if not logits.requires_grad:
-                raise TallyError(f"{self.name} cannot learn: its logits have no gradient")
-            trained = [weights for weights in self.parameters() if weights.requires_grad]
-            with users_code(self.name):
-                gradients = torch.autograd.grad(logits.sum(), trained, allow_unused=True)
+        twin = copy.deepcopy(self)  # a call may change its running statistics
+        logits, _ = twin._outputs(twin.read(observations, masks))
+        if not logits.requires_grad:
+            raise TallyError(f"{self.name} cannot learn: its logits have no gradient")
+        with users_code(self.name):
+            logits.sum().backward()
+        gradients = [weights.grad for weights in twin.parameters()]
         if any(gradient is not None and gradient.is_sparse for gradient in gradients):
             raise TallyError(f"{self.name} has sparse gradients, which Adam cannot use: leave out sparse=True")
-
-    @contextmanager
-    def _in_eval_mode(self) -> Iterator[None]:
-        modes = {layer: layer.training for layer in self.modules()}
-        self.eval()
-        try:
-            yield
-        finally:
-            for layer, mode in modes.items():
-                layer.training = mode
-
-    @contextmanager
-    def looked_at(self) -> Iterator[None]:
-        """Dropout is off, and any counts, statistics and random numbers that the module touches are put back."""
-        buffers = {name: buffer.clone() for name, buffer in self.named_buffers()}
-        with self._in_eval_mode(), generators_kept():
-            yield
-        for name, buffer in self.named_buffers():
-            if name in buffers and buffer.shape == buffers[name].shape:
-                buffer.data.copy_(buffers[name])  # through `data`, so that a graph that holds the buffer stays valid
 
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
         """The module sees the same masks in an update, whichever actions that leaves out."""

@@ -1,7 +1,6 @@
 """A policy and its critic, as a plain torch module that scores only the legal actions."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 from typing import Any
 
@@ -70,10 +69,6 @@ class Network(nn.Module):
 
     def check(self, observations: Any, masks: Any) -> None:
         """Before training: refuse a network that cannot learn from these positions. Ours all can."""
-
-    def looked_at(self) -> AbstractContextManager[None]:
-        """For a block in which an agent plays it. Ours keep no state, and have no layer that minds the mode."""
-        return nullcontext()
 
     def start_from(self, weights: Weights, source: object) -> None:
         """Take over the weights of the policy kind that this one builds on."""

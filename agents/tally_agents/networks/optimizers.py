@@ -1,4 +1,4 @@
-"""What the learners share of optimisation: a step, its state as arrays for a checkpoint, and a schedule."""
+"""What the learners share of optimisation: a step, and its state as arrays for a checkpoint."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -66,8 +66,3 @@ class Descent:
             optimizer.param_groups[0]["lr"] = self.learning_rate  # loading copied it
         if not stored or stored.keys() != self.state().keys():
             raise TallyError("it lacks the optimiser's state")
-
-
-def linear(start: float, end: float, progress: float) -> float:
-    """A setting that moves from `start` to `end` as `progress` goes from 0 to 1."""
-    return end + (1 - min(progress, 1)) * (start - end)

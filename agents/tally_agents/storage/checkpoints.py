@@ -15,7 +15,7 @@ from pydantic import Field
 
 from tally_agents.core.config import Config
 from tally_agents.core.schema import Model, Version, validated
-from tally_agents.errors import TallyError, first_line, require_extra
+from tally_agents.errors import TallyError, first_line
 from tally_agents.storage.files import parse_json
 from tally_env.core.types import Array
 
@@ -74,7 +74,6 @@ def _why_unreadable(path: Path, error: Exception) -> str:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    require_extra("train", "loading a checkpoint")
     from safetensors import SafetensorError, safe_open
 
     if not path.is_file():

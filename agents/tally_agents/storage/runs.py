@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -121,7 +122,7 @@ class Run:
                 command=[printable(word) for word in (Path(sys.argv[0]).name, *sys.argv[1:])],
                 changes=changes,
                 versions={"python": platform.python_version(), "tally-env": tally_env.__version__}
-                | {name: version(name) for name in PACKAGES},
+                | {name: version(name) for name in PACKAGES if find_spec(name.replace("-", "_"))},
             )
         write_atomically(self.folder / "run.json", origin.model_dump_json(indent=2) + "\n")
         write_atomically(self.config_file, config.to_yaml())

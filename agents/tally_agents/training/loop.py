@@ -120,7 +120,7 @@ def _is_told_to_stop(trainer: Trainer, row: LogRow, session: Session) -> bool:
     if not session.on_update:
         return False
     with users_code("on_update"), trainer.undisturbed():
-        answer = session.on_update(dict(row), trainer.agent)
+        answer = session.on_update(dict(row), trainer.agent())
     if (number := as_number(answer)) not in (0, 1) and answer is not None:
         warnings.warn(f"on_update returned a {type(answer).__name__}: only True stops a run", stacklevel=1)
     return number == 1

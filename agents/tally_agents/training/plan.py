@@ -9,7 +9,7 @@ from tally_agents.evaluation.yardstick import Yardstick
 from tally_agents.storage.checkpoints import Checkpoint
 from tally_env.core.seats import Opponent
 
-OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
+CURRENT, SNAPSHOTS = OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
 
 
 class Plan(NamedTuple):

@@ -1,6 +1,5 @@
 """The opponents in self-play: the current policy, frozen snapshots of it, and any other agents."""
 
-import copy
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,27 +8,29 @@ from tally_agents.core.config import SelfPlaySettings
 from tally_agents.core.learner import Algorithm, Trainable, Weights
 from tally_agents.core.self_play import Shares
 from tally_agents.storage.checkpoints import Checkpoint
+from tally_agents.training.plan import CURRENT, OWN_PLAYERS, SNAPSHOTS
 from tally_env.core.seats import Opponent
 
 
 class Pool:
-    """One snapshot, drawn anew for each update, fills all the snapshots' seats, so they cost one forward pass."""
+    """Its players get their weights before each update. One snapshot, drawn anew, fills all the snapshots' seats."""
 
-    def __init__(self, settings: SelfPlaySettings, network: Trainable, seed: int) -> None:
-        self.settings, self.rng = settings, np.random.default_rng([seed, 1])
-        self.current, self.past = network, copy.deepcopy(network)
+    def __init__(self, settings: SelfPlaySettings, algorithm: Algorithm, network: Trainable, seed: int) -> None:
+        self.settings, self.network, self.rng = settings, network, np.random.default_rng([seed, 1])
+        self.players = {name: algorithm.player(network.weights(), "the pool") for name in OWN_PLAYERS}
         self.snapshots: dict[int, Weights] = {}  # by the steps trained
 
-    def opponents(self, algorithm: Algorithm, others: Mapping[str, Opponent]) -> Shares:
-        every = {"current": algorithm.agent(self.current), "snapshots": algorithm.agent(self.past), **others}
+    def opponents(self, others: Mapping[str, Opponent]) -> Shares:
+        every = {**self.players, **others}
         return [(every[name], share) for name, share in self.settings.opponents.items()]
 
     def prepare(self, timesteps: int) -> None:
         """Take a snapshot if one is due, and choose the one to play next."""
+        self.players[CURRENT].load_weights(weights := self.network.weights(), "the pool")
         if not self.snapshots or timesteps - max(self.snapshots) >= self.settings.snapshot_every:
-            self.snapshots[timesteps] = self.current.weights()
+            self.snapshots[timesteps] = weights
             self.snapshots = dict(sorted(self.snapshots.items())[-self.settings.pool_size :])
-        self.past.load_weights(self.snapshots[self.rng.choice(list(self.snapshots))], "the pool")
+        self.players[SNAPSHOTS].load_weights(self.snapshots[self.rng.choice(list(self.snapshots))], "the pool")
 
     def tensors(self) -> Weights:
         return {f"{age}/{key}": value for age, weights in self.snapshots.items() for key, value in weights.items()}
@@ -37,4 +38,4 @@ class Pool:
     def restore(self, checkpoint: Checkpoint) -> None:
         for age in sorted({int(key.partition("/")[0]) for key in checkpoint.section("pool")}):
             self.snapshots[age] = checkpoint.section(f"pool/{age}")
-            self.past.load_weights(self.snapshots[age], checkpoint.path)
+            self.players[SNAPSHOTS].load_weights(self.snapshots[age], checkpoint.path)

@@ -13,6 +13,7 @@ from tally_agents.errors import TallyError, is_from_users_code, option
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
 from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
+from tally_env.core.types import Agent
 
 
 @contextmanager
@@ -41,14 +42,14 @@ class Trainer:
         elif plan.init:
             start, its_config = plan.init
             algorithm.start_from(self.network, start.section("policy"), its_config, start.path)
-        self.agent = game.policies.adapted(algorithm.agent(self.network), game, False)
+        self._player = algorithm.player(self.network.weights(), "the run")
         self.pool, engine = None, partial(game.training.engine, config.n_envs)
         if config.self_play and (self_play := game.training.self_play):
-            self.pool = Pool(config.self_play, self.network, seed)
+            self.pool = Pool(config.self_play, algorithm, self.network, seed)
             if checkpoint:
                 self.pool.restore(checkpoint)
             self.pool.prepare(self.timesteps)  # an opponent may have the first move
-            opponents = self.pool.opponents(algorithm, plan.opponents)
+            opponents = self.pool.opponents(plan.opponents)
             engine = partial(self_play.engine, config.n_envs, config.self_play, opponents)
         self.learner, self.episodes = algorithm.start(self.network, engine, seed)
         self.diagnostics = game.scoring.diagnostics
@@ -72,11 +73,16 @@ class Trainer:
             statistics["train_return"] = (self.episodes.total_return - return_before) / finished
         return statistics
 
+    def agent(self) -> Agent:
+        """Plays the network as it now is."""
+        self._player.load_weights(self.network.weights(), "the run")
+        return self.game.policies.adapted(self._player, self.game, False)
+
     def evaluate(self) -> dict[str, float]:
         """The policy's results on the validation deals, which are the same for every run and never trained on."""
         with self.undisturbed():
-            measure = self.yardstick.measure(self.agent, self.config.evaluation.games, VALIDATION_SEED)
-            diagnostics = {key: find(Entrant("policy", self.agent)) for key, find in self.diagnostics.items()}
+            measure = self.yardstick.measure(agent := self.agent(), self.config.evaluation.games, VALIDATION_SEED)
+            diagnostics = {key: find(Entrant("policy", agent)) for key, find in self.diagnostics.items()}
         row = dict(zip(("eval_mean", "eval_low", "eval_high"), measure.objective, strict=True)) | diagnostics
         return row | {f"eval_{key}": value for key, value in measure.figures.items()}
 

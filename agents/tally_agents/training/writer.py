@@ -4,12 +4,12 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from tally_agents.storage.files import FileBusyError, write_atomically, writing
 from tally_agents.storage.log import COLUMNS, LogRow, log_lines
 from tally_agents.storage.runs import Run
-from tally_agents.training.tensorboard_log import TensorBoardLog
 
 PATIENCE = 5.0  # seconds to wait for a busy file at the end of a run
 
@@ -25,8 +25,12 @@ class RunWriter:
         self.waiting: dict[Path, bytes | str] = {}
         self.board_folder = run.folder / "tensorboard"
         self._rewrite_log()
-        with writing(self.board_folder):
-            self.board = TensorBoardLog(self.board_folder, timesteps)
+        self.board = None
+        if find_spec("tensorboard"):  # the base install lacks it
+            from tally_agents.training.tensorboard_log import TensorBoardLog
+
+            with writing(self.board_folder):
+                self.board = TensorBoardLog(self.board_folder, timesteps)
 
     def log(self, row: LogRow) -> None:
         self.rows.append(row)
@@ -48,8 +52,9 @@ class RunWriter:
         self._plot({key: value for key, value in row.items() if key == "timesteps" or key not in earlier})
 
     def _plot(self, row: LogRow) -> None:
-        with writing(self.board_folder):
-            self.board.write(int(row["timesteps"]), {key: row[key] for key in self.columns[2:] if key in row})
+        if self.board:
+            with writing(self.board_folder):
+                self.board.write(int(row["timesteps"]), {key: row[key] for key in self.columns[2:] if key in row})
 
     def save(self, path: Path, content: bytes | str) -> None:
         self.waiting[path] = content
@@ -58,7 +63,8 @@ class RunWriter:
     def close(self) -> None:
         """A file that is still busy gets a new name beside it."""
         with suppress(OSError):  # every event has been flushed, or its failure has been raised
-            self.board.close()
+            if self.board:
+                self.board.close()
         deadline = time.monotonic() + PATIENCE
         while self.waiting and time.monotonic() < deadline:
             time.sleep(0.1)

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from tally_agents.api.games import GAMES
-from tally_agents.api.loading import NO_TRUST, Trust, load, resolve
+from tally_agents.api.loading import NO_TRUST, Trust, built_in, resolve
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
-from tally_agents.core.sources import Source
+from tally_agents.core.sources import Name, Source
 from tally_agents.core.table import Table, View
-from tally_agents.errors import TallyError, has_extra
+from tally_agents.errors import TallyError
 from tally_env.core.types import Agent
 
 
@@ -32,7 +32,6 @@ class Roster:
     def __init__(self, specs: Iterable[str] = (), trust: Trust = NO_TRUST) -> None:
         """`specs` come from the command line. They are loaded now, so that a bad one stops the command."""
         self.own: dict[str, dict[str, Own]] = {name: {} for name in GAMES}
-        self._loading = threading.Lock()  # two threads must not import torch at once
         for spec in specs:
             source, lock, errors = resolve(spec, trust), threading.Lock(), []
             games = [type(source.made_for)] if source.made_for else list(GAMES.values())
@@ -64,10 +63,7 @@ class Roster:
             raise TallyError(f"{game.title} has no agent {name[:80]!r} here; name other agents after tally play")
         if name in self.own[game.name]:
             return self.own[game.name][name].source.build(game(), 0)
-        if name in game.built_ins.heuristics:
-            return load(name, game.name)
-        with self._loading:
-            return load(name, game.name)
+        return built_in(Name.of(name)).build(game(), 0)
 
     @contextmanager
     def using(self, game: type[Game], entrants: list[Entrant]) -> Iterator[None]:
@@ -82,7 +78,7 @@ class Roster:
 
 def _built_in(game: type[Game]) -> list[str]:
     """Strongest first."""
-    return list(game.built_ins if has_extra("train") else game.built_ins.heuristics)[::-1]
+    return list(game.built_ins)[::-1]
 
 
 def table_of(game: type[Game]) -> type[Table]:

@@ -9,8 +9,8 @@ import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
-from tally_agents.core.learner import Task
-from tally_agents.networks.optimizers import Descent, linear
+from tally_agents.core.learner import Task, linear
+from tally_agents.networks.optimizers import Descent
 from tally_env import sample_actions
 from tally_env.backend.memory import require_memory
 from tally_env.core.types import Array

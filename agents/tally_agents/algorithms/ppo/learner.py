@@ -8,10 +8,10 @@ import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
-from tally_agents.core.learner import Task
+from tally_agents.core.learner import Task, linear
 from tally_agents.networks.distribution import Distribution, LegalCategorical
 from tally_agents.networks.inputs import Inputs, Store
-from tally_agents.networks.optimizers import Descent, linear
+from tally_agents.networks.optimizers import Descent
 from tally_env.core.types import Array
 
 MINIBATCH_STATISTICS = ("entropy_loss", "policy_gradient_loss", "value_loss", "approx_kl", "clip_fraction")

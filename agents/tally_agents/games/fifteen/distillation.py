@@ -24,10 +24,10 @@ from tally_agents.core.seeds import training_seed
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.games.fifteen.decisions import record
-from tally_agents.games.fifteen.features import afterstates
+from tally_agents.games.fifteen.features import UNIT, afterstates
 from tally_agents.games.fifteen.game import Fifteen
 from tally_agents.games.fifteen.heuristics import Careful
-from tally_agents.games.fifteen.networks import UNIT, AfterstateNetwork
+from tally_agents.games.fifteen.networks import AfterstateNetwork
 from tally_agents.games.fifteen.solver.induction import backward_pass
 from tally_agents.networks.agent import PolicyAgent
 from tally_agents.networks.distribution import LegalCategorical

@@ -12,12 +12,14 @@ from tally_agents.core.game import Game
 from tally_agents.core.policies import STOCK_KINDS, Policies, PolicyKind
 from tally_agents.core.schema import Whole
 from tally_agents.core.scoring import STALLS, Rate, Scoring
-from tally_agents.core.training import Training
+from tally_agents.core.training import Training, Values
 from tally_agents.errors import TallyError
+from tally_agents.games.fifteen.arena import FifteenArena
 from tally_agents.games.fifteen.heuristics import Careful, Greedy, TensFirst
 from tally_agents.games.fifteen.lookahead import Lookahead
 from tally_agents.games.fifteen.modes import SlotAgent
 from tally_agents.games.fifteen.optima import OPTIMA
+from tally_agents.games.fifteen.players import ValueAgent
 from tally_agents.games.fifteen.reference import has_reference, regrets
 from tally_agents.games.fifteen.table import FifteenTable
 from tally_env.core.players import Abilities
@@ -27,9 +29,12 @@ from tally_env.fifteen.rules import ACTION_MODES, TRUNCATED
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.fifteen.networks"
+PLAYERS = "tally_agents.games.fifteen.players"
 KINDS = STOCK_KINDS | {
-    "afterstate": PolicyKind(f"{NETWORKS}:AfterstateNetwork", {"action_mode": "group"}, needs_masks=True),
-    "tap": PolicyKind(f"{NETWORKS}:TapNetwork", {"action_mode": "tap"}),
+    "afterstate": PolicyKind(
+        f"{NETWORKS}:AfterstateNetwork", f"{PLAYERS}:AfterstateAgent", {"action_mode": "group"}, needs_masks=True
+    ),
+    "tap": PolicyKind(f"{NETWORKS}:TapNetwork", f"{PLAYERS}:TapAgent", {"action_mode": "tap"}),
 }
 RATES = {
     "bonus_rate": Rate("Bonus", lambda games: games["drawn"] == games["pack"], "the deck ran out, which pays a bonus"),
@@ -81,7 +86,9 @@ class Fifteen(Game):
 
     @property
     def training(self) -> Training:
-        return Training(self.engine, gpu_engine=None if self.action_mode == "subset" else self.engine)
+        gpu_engine = None if self.action_mode == "subset" else self.engine
+        values = Values(FifteenArena, ValueAgent) if self.action_mode == "group" else None
+        return Training(self.engine, gpu_engine, values=values)
 
     @property
     def policies(self) -> Policies:

@@ -6,16 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tally_agents.games.fifteen.features import FEATURES, WORTH_IN_PLAY, afterstates
+from tally_agents.games.fifteen.features import (
+    FEATURES,
+    POINTS_A_WORTH,
+    SHARPNESS_PACE,
+    UNIT,
+    USUAL_WORTH,
+    WORTH_IN_PLAY,
+    afterstates,
+)
 from tally_agents.networks.distribution import LegalCategorical
 from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.legal import Legal
 from tally_agents.networks.network import Network
 from tally_env.fifteen.groups import NUM_GROUPS
 from tally_env.fifteen.observation import PICK_SUMMARY, SLOTS, positions
-
-UNIT = 100  # points to one unit of a network's output
-SHARPNESS_PACE = 3  # the log of the sharpness is this many times its parameter, so that it is learnt faster
 
 
 class AfterstateNetwork(Network):
@@ -32,7 +37,7 @@ class AfterstateNetwork(Network):
     def rate(self, features: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """Each afterstate's logit, and its rating: the points to come, in UNITs."""
         value, correction = self.rater(features).unbind(1)
-        first_guess = 6 * (features[:, WORTH_IN_PLAY] + 1)  # 4 points for each 1 of worth in play
+        first_guess = POINTS_A_WORTH * USUAL_WORTH / UNIT * (features[:, WORTH_IN_PLAY] + 1)
         rating = points / UNIT + first_guess + value
         return rating.detach() * self.sharpness + correction, rating
 

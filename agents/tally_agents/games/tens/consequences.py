@@ -6,8 +6,8 @@ The expert weighs these by a formula, the search uses that to pick its candidate
 import numpy as np
 
 from tally_agents.core.columns import Columns
-from tally_env.backend.instructions import lowest_bit, popcount, scratch
-from tally_env.backend.jit import kernel
+from tally_env.backend.instructions import lowest_bit, pack_bits, popcount, scratch
+from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.cards import RANK, SUIT
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
@@ -64,8 +64,10 @@ def _best_gains(size: int, worths: Array, scores: Array, penalties: Array, gains
     for subset in range(1 << size):
         gains[subset] = (worths[subset] % 10 == 0) * (scores[subset] + penalties[subset])
     for slot in range(size):
-        for subset in range(1 << size):
-            gains[subset] = max(gains[subset], gains[subset & ~(1 << slot)])
+        for start in range(0, 1 << size, 2 << slot):
+            without, with_it = gains[start : start + (1 << slot)], gains[start + (1 << slot) : start + (2 << slot)]
+            for i in range(len(without)):
+                with_it[i] = max(with_it[i], without[i])
 
 
 @kernel
@@ -148,15 +150,31 @@ def describe(observation: Array, actions: Array, position: Array, rows: Array) -
                 row[SUIT_PROMISE] += promises[core & suits[suit]] * share
 
 
+@allocating_kernel
 def consequences(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array]:
     """The columns of each position and of each action. Position i's actions are `actions[edges[i]:edges[i + 1]]`."""
     positions = np.zeros((len(observations), POSITION_COLUMNS), np.float32)
     rows = np.zeros((len(actions), ACTION_COLUMNS), np.float32)
-    _describe_rows(observations, actions, edges, positions, rows)
+    for i in range(len(observations)):
+        if edges[i] < edges[i + 1]:
+            describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])
     return positions, rows
 
 
-@kernel
-def _describe_rows(observations: Array, actions: Array, edges: Array, positions: Array, rows: Array) -> None:
-    for i in range(len(observations)):
-        describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])
+@allocating_kernel
+def legal_actions(masks: Array) -> tuple[Array, Array]:
+    """The `actions` and `edges` of some int8 masks."""
+    edges, actions = np.zeros(len(masks) + 1, np.int64), np.empty(masks.size, np.int64)
+    for i in range(len(masks)):
+        count = edges[i]
+        for start in range(0, rules.EXCHANGE, 64):
+            word = pack_bits(masks[i], start)
+            while word:
+                actions[count] = start + lowest_bit(word)
+                word, count = word & (word - 1), count + 1
+        for action in range(rules.EXCHANGE, rules.NUM_ACTIONS):
+            if masks[i, action]:
+                actions[count] = action
+                count += 1
+        edges[i + 1] = count
+    return actions[: edges[-1]].copy(), edges

@@ -8,11 +8,14 @@ import numpy as np
 from tally_agents.core.columns import Columns
 from tally_agents.games.tens import consequences as c
 from tally_agents.games.tens.heuristics import EXPERT_WEIGHTS, expert_worth
-from tally_env.backend.jit import kernel
+from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
 from tally_env.tens.rules import MAX_SEATS
 from tally_env.tens.scoring import HAND
+
+LOGIT_SCALE = 3  # of a network's outputs
+OPINION_WEIGHT = 0.5  # logits for each point of the expert's opinion
 
 # A position's inputs, each scaled to about unit size. "Theirs" are shares of the other seats.
 _position = Columns()
@@ -112,18 +115,11 @@ def _write_move(row: Array, best_net_points: float, out: Array) -> None:
     out[OUT_CHANCE_TIMES_GAIN] = row[c.OUT_CHANCE] * row[c.BEST_GAIN] / 20
 
 
+@allocating_kernel
 def inputs(observations: Array, columns: Array, rows: Array, edges: Array) -> tuple[Array, Array, Array]:
     """From their `consequences`: the inputs of each position and action, then the expert's opinion of each action."""
     positions = np.zeros((len(observations), POSITION_INPUTS), np.float32)
     moves, opinions = np.empty((len(rows), ACTION_INPUTS), np.float32), np.empty((len(rows),), np.float32)
-    _write_rows(observations, columns, rows, edges, positions, moves, opinions)
-    return positions, moves, opinions
-
-
-@kernel
-def _write_rows(
-    observations: Array, columns: Array, rows: Array, edges: Array, positions: Array, moves: Array, opinions: Array
-) -> None:
     for i in range(len(observations)):
         _write_position(observations[i], columns[i], positions[i])
         _write_opponents(observations[i], positions[i])
@@ -133,3 +129,4 @@ def _write_rows(
         for j in range(edges[i], edges[i + 1]):
             _write_move(rows[j], best_net_points, moves[j])
             opinions[j] = expert_worth(columns[i], rows[j], EXPERT_WEIGHTS)
+    return positions, moves, opinions

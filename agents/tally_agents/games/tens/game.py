@@ -1,5 +1,6 @@
 """Tens, for the trainer, the evaluator and the browser."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -25,11 +26,17 @@ from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS, REWARDS
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.tens.networks"
+PLAYERS = "tally_agents.games.tens.players"
 DEFAULT_VIEW = {"observation": "default"}
-KINDS = STOCK_KINDS | {
-    "cards": PolicyKind(f"{NETWORKS}:CardsNetwork", DEFAULT_VIEW, needs_masks=True),
-    "expert-cards": PolicyKind(f"{NETWORKS}:ExpertCardsNetwork", DEFAULT_VIEW, needs_masks=True),
-    "standings": PolicyKind(f"{NETWORKS}:StandingsNetwork", DEFAULT_VIEW, needs_masks=True, builds_on=BASE),
+KINDS = {
+    "mlp": replace(STOCK_KINDS["mlp"], agent=f"{PLAYERS}:SeatedMLPAgent"),
+    "cards": PolicyKind(f"{NETWORKS}:CardsNetwork", f"{PLAYERS}:CardsAgent", DEFAULT_VIEW, needs_masks=True),
+    "expert-cards": PolicyKind(
+        f"{NETWORKS}:ExpertCardsNetwork", f"{PLAYERS}:ExpertCardsAgent", DEFAULT_VIEW, needs_masks=True
+    ),
+    "standings": PolicyKind(
+        f"{NETWORKS}:StandingsNetwork", f"{PLAYERS}:StandingsAgent", DEFAULT_VIEW, needs_masks=True, builds_on=BASE
+    ),
 }
 SWING = 100  # a full house made or missed, shared among the seatings of a deal
 

@@ -6,13 +6,23 @@ import numpy as np
 
 from tally_agents.games.tens import DEFAULT_SIZES
 from tally_agents.games.tens import consequences as c
+from tally_agents.games.tens.seating import (
+    Scores,
+    SeatedAgent,
+    Seats,
+    best_actions,
+    play_best,
+    spread_out,
+    views,
+    waiting,
+)
 from tally_agents.inputs import batched
 from tally_env.backend.instructions import scratch
 from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.cards import RANK
 from tally_env.core.types import Array
 from tally_env.tens import rules
-from tally_env.tens.observation import PHASE, checked, read_hand
+from tally_env.tens.observation import PHASE, SIZE, checked, read_hand
 from tally_env.tens.opponents import greedy_exchange, greedy_lay, unseen_in_observation
 from tally_env.tens.scoring import FULL_HOUSE, HAND, total
 
@@ -90,19 +100,23 @@ def expert_worth(position: Array, row: Array, weight: ExpertWeights) -> float:
 
 
 @allocating_kernel
-def _rate(observations: Array, masks: Array, weights: ExpertWeights) -> Array:
-    ratings = np.full(masks.shape, -np.inf, np.float32)
-    for i in range(len(masks)):
-        actions = np.flatnonzero(masks[i])
-        position = np.zeros(c.POSITION_COLUMNS, np.float32)
-        rows = np.zeros((len(actions), c.ACTION_COLUMNS), np.float32)
-        c.describe(observations[i], actions, position, rows)
-        for j in range(len(actions)):
-            ratings[i, actions[j]] = expert_worth(position, rows[j], weights)
-    return ratings
+def _expert_scores(weights: ExpertWeights, observations: Array, masks: Array) -> Scores:
+    actions, edges = c.legal_actions(masks)
+    columns, rows = c.consequences(observations, actions, edges)
+    worths = np.empty(len(rows), np.float32)
+    for i in range(len(columns)):
+        for j in range(edges[i], edges[i + 1]):
+            worths[j] = expert_worth(columns[i], rows[j], weights)
+    return Scores(worths, actions, edges)
 
 
-class Expert:
+@allocating_kernel
+def _play_expert(weights: ExpertWeights, seats: Seats) -> None:
+    while len(rows := waiting(seats)):
+        play_best(seats, rows, _expert_scores(weights, *views(seats.games, rows, SIZE)))
+
+
+class Expert(SeatedAgent):
     """Weighs points against the chance of going out, suit doubles, and how near the others are to going out."""
 
     sizes = DEFAULT_SIZES
@@ -110,25 +124,41 @@ class Expert:
     def __init__(self, seed: int = 0, weights: ExpertWeights = EXPERT_WEIGHTS) -> None:
         self.weights = weights
 
+    def listed_scores(self, observations: Array, masks: Array) -> Scores:
+        return _expert_scores(self.weights, checked(observations), (masks != 0).view(np.int8))
+
+    def play_block(self, seats: Seats) -> None:
+        _play_expert(self.weights, seats)
+
     @batched
     def rate(self, observations: Array, masks: Array) -> Array:
         """Each action's worth in points; -inf where it is illegal."""
-        return _rate(checked(observations), (masks != 0).view(np.int8), self.weights)
+        return spread_out(self.listed_scores(observations, masks))
 
     @batched
     def act(self, observations: Array, masks: Array) -> Array:
-        return self.rate(observations, masks).argmax(axis=1)
+        return best_actions(self.listed_scores(observations, masks))
 
 
 @allocating_kernel
-def shortlist(columns: Array, rows: Array, edges: Array, length: int) -> tuple[Array, Array]:
+def shortlist(columns: Array, rows: Array, actions: Array, edges: Array, length: int) -> tuple[Array, Array, Array]:
     """Each position's first action, which is the pass if that is legal, and the expert's best of the rest.
 
-    Takes their `consequences`. Returns the chosen actions' indices, and how many each position has.
+    Takes their `consequences`, and returns the `rows`, `actions` and `edges` that are left.
     """
-    chosen, counts = np.ones(len(rows), np.bool_), np.minimum(np.diff(edges), length)
-    for i in np.flatnonzero(np.diff(edges) > length):
-        others = range(edges[i] + 1, edges[i + 1])
-        worths = np.array([expert_worth(columns[i], rows[j], EXPERT_WEIGHTS) for j in others])
-        chosen[edges[i] + 1 + np.argsort(-worths)[length - 1 :]] = False
-    return np.flatnonzero(chosen), counts
+    chosen, kept_edges = np.empty(len(columns) * length, np.int64), np.zeros_like(edges)
+    for i in range(len(columns)):
+        first, count = edges[i], edges[i + 1] - edges[i]
+        is_kept = np.ones(count, np.bool_)
+        if count > length:
+            worths = np.empty(count - 1)
+            for j in range(1, count):
+                worths[j - 1] = expert_worth(columns[i], rows[first + j], EXPERT_WEIGHTS)
+            for j in np.argsort(-worths)[length - 1 :]:
+                is_kept[1 + j] = False
+        kept_edges[i + 1] = kept_edges[i]
+        for j in range(count):
+            if is_kept[j]:
+                chosen[kept_edges[i + 1]] = first + j
+                kept_edges[i + 1] += 1
+    return rows[chosen[: kept_edges[-1]]], actions[chosen[: kept_edges[-1]]], kept_edges

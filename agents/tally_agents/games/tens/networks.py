@@ -6,9 +6,9 @@ from torch import Tensor, nn
 
 from tally_agents.games.tens import features, standings
 from tally_agents.games.tens.consequences import consequences
-from tally_agents.games.tens.features import ACTION_INPUTS, POSITION_INPUTS
+from tally_agents.games.tens.features import ACTION_INPUTS, LOGIT_SCALE, OPINION_WEIGHT, POSITION_INPUTS
 from tally_agents.games.tens.heuristics import shortlist
-from tally_agents.games.tens.standings import BASE
+from tally_agents.games.tens.standings import BASE, PASS_HANDICAP, SHORTLIST
 from tally_agents.networks.distribution import LegalCategorical
 from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.legal import Legal
@@ -43,7 +43,7 @@ class CardsNetwork(Network):
         (positions,), moves, rows = inputs.by_row, inputs.by_pair[0], inputs.legal.rows
         shift, weights = self.context(positions).split([self.width, self.action_inputs], dim=1)
         correction = self.scorer(self.embed(moves) + shift.index_select(0, rows)).squeeze(1)
-        return 3 * ((weights.index_select(0, rows) * moves).sum(1) + correction)
+        return LOGIT_SCALE * ((weights.index_select(0, rows) * moves).sum(1) + correction)
 
     def values(self, inputs: Inputs) -> Tensor:
         return self.critic(*inputs.by_row).squeeze(1)
@@ -56,7 +56,7 @@ class ExpertCardsNetwork(CardsNetwork):
 
     def logits(self, inputs: Inputs) -> Tensor:
         _, opinions = inputs.by_pair
-        return super().logits(inputs) + opinions / 2
+        return super().logits(inputs) + OPINION_WEIGHT * opinions
 
 
 class StandingsNetwork(CardsNetwork):
@@ -68,9 +68,6 @@ class StandingsNetwork(CardsNetwork):
     gain = 0.0
     position_inputs = POSITION_INPUTS + standings.POSITION_INPUTS
     action_inputs = ACTION_INPUTS + standings.ACTION_INPUTS + 1  # the last is the frozen network's opinion
-    SHORTLIST = 11  # every exchange and the keep
-    # How far behind the best action's logit a pass can start. Waiting for a full house must be tried to be learnt.
-    PASS_HANDICAP = 3.0
 
     def build(self) -> None:
         super().build()
@@ -83,18 +80,19 @@ class StandingsNetwork(CardsNetwork):
     def inputs(self, observations: Tensor, legal: Legal) -> Inputs:
         seen, actions, edges = map(legal.for_kernels, (observations, legal.actions, legal.edges))
         columns, rows = consequences(at.checked(seen), actions, edges)
-        chosen, counts = shortlist(columns, rows, edges, self.SHORTLIST)
-        rows, actions, starts = rows[chosen], actions[chosen], np.append(0, counts.cumsum())
+        rows, actions, starts = shortlist(columns, rows, actions, edges, SHORTLIST)
         arrays = (
             *features.inputs(seen, columns, rows, starts),
             *standings.inputs(seen, columns, rows, actions, starts),
         )
         positions, moves, opinions, standing, stakes = (torch.as_tensor(a, device=observations.device) for a in arrays)
         legal = Legal(
-            torch.as_tensor(counts, device=self.device), torch.as_tensor(actions, device=self.device), legal.width
+            torch.as_tensor(np.diff(starts), device=self.device),
+            torch.as_tensor(actions, device=self.device),
+            legal.width,
         )
         behind = -LegalCategorical(self.base.logits(Inputs(legal, (positions,), (moves, opinions))), legal).shifted
-        priors = -torch.where(legal.actions == PASS, behind.clamp(max=self.PASS_HANDICAP), behind)
+        priors = -torch.where(legal.actions == PASS, behind.clamp(max=PASS_HANDICAP), behind)
         moves = torch.cat([moves, stakes, behind.log1p()[:, None] / 2], dim=1)
         return Inputs(legal, (torch.cat([positions, standing], dim=1),), (moves, priors))
 

@@ -21,6 +21,9 @@ BASE = PolicySettings(kind="expert-cards", layers=[48, 32])  # the frozen networ
 # to come, which fits games between greedy players.
 ROUND_LUCK = 45.0
 LATE_LUCK = 0.15  # of a round's luck, what is taken to be left in a round under way
+SHORTLIST = 11  # actions that it considers: every exchange and the keep
+# How far behind the best action's logit a pass can start. Waiting for a full house must be tried to be learnt.
+PASS_HANDICAP = 3.0
 PENALTY_A_CARD = 7  # a guess at another seat's hand
 FULL_HAND_WORTH, SHORT_HAND_WORTH = 60, 5  # what another seat is expected to add, if it has the time
 

@@ -1,0 +1,72 @@
+"""Temporal-difference learning on afterstates, as in TD-Gammon (Tesauro, 1995). It plays and fits in kernels."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tally_agents.core.config import Config, Count, NotNegative, Positive
+from tally_agents.core.learner import Algorithm, Learner, Player, Weights
+from tally_agents.core.schema import Model
+from tally_agents.errors import TallyError
+from tally_env.core.batch import Batch
+
+KIND = "afterstate"  # of policy
+
+
+class TDSettings(Model):
+    n_steps: Count = 16  # of every game, in each update
+    batch_size: Count = 512
+    learning_rate: Positive = 4e-3
+    final_learning_rate: NotNegative = 0.0
+    weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.0
+    exploration: NotNegative = 5.0  # points: the scale of the noise on the moves' values
+    final_exploration: NotNegative = 0.0
+
+
+class TD(Algorithm):
+    section, has_distribution = TDSettings, False
+
+    def completed(self) -> Config:
+        if "kind" in self.config.policy.model_fields_set:
+            return self.config
+        return self.config.model_copy(update={"policy": self.config.policy.model_copy(update={"kind": KIND})})
+
+    def check(self) -> None:
+        config = self.config
+        if self.game.training.values is None:
+            raise TallyError(
+                f"td cannot learn {self.game.title} with these options: it needs the default actions and observation"
+            )
+        if config.policy.kind != KIND or config.policy.args:
+            raise TallyError(
+                f"td trains policy.kind {KIND!r}, with no policy.args: give only its layers and activation"
+            )
+        if not config.masking:
+            raise TallyError("td rates legal moves alone, so it needs masking")
+
+    def check_new_run(self) -> None:
+        super().check_new_run()
+        if self.config.device not in ("auto", "cpu"):
+            raise TallyError(f"td runs on the CPU, not on {self.config.device!r}: use threads for more speed")
+
+    def network(self) -> Any:
+        from tally_agents.algorithms.td.network import ValueNetwork
+
+        return ValueNetwork(self._values.arena, self.config.policy)
+
+    def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
+        batch, policy = self.game.engine(1), self.config.policy
+        agent = self._values.agent((batch.observation_space, batch.action_space), policy.layers, policy.activation)
+        agent.load_weights(weights, source)
+        return agent
+
+    def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Any]:
+        from tally_agents.algorithms.td.learner import TDLearner
+
+        learner = TDLearner(network, self._values.arena(engine(), seed), self.config, self.settings, seed)
+        return learner, learner
+
+    @property
+    def _values(self) -> Any:
+        return self.game.training.values

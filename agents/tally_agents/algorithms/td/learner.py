@@ -1,0 +1,190 @@
+"""One step of TD: a move's afterstate is fitted to the best value at the mover's next decision, or to the result.
+
+Each step, the games move with a frozen copy of the network while the network itself is fitted to the step before. Those
+jobs share nothing, so any number of threads gives the same run.
+
+The luck of the next draw is far larger than the differences between good moves. So the network has further outputs, for
+what each kind of luck is worth, which explain most of a target's noise away. They are control variates: the luck has a
+mean of 0, so the values stay unbiased.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tally_agents.algorithms.td.network import ValueNetwork
+from tally_agents.compiled.fitting import Examples, Moments, fit
+from tally_agents.compiled.layers import matrix, row_sums
+from tally_agents.compiled.perceptron import coded_values, folded, values
+from tally_agents.core.arenas import Arena, Moves, Played
+from tally_agents.core.config import Config
+from tally_agents.core.learner import linear
+from tally_agents.errors import TallyError
+from tally_env.backend.jit import allocating_kernel, kernel
+from tally_env.backend.memory import require_memory
+from tally_env.backend.threads import each_of
+from tally_env.core import rng
+from tally_env.core.types import Array
+
+BLOCK = 512  # games in one job
+WARM_UP = 0.01  # the share of a run over which the learning rate rises from nothing
+# Games that began together would stay in step, and a minibatch would hold one stage of play. So some get ahead.
+HEAD_STARTS = 20
+NOISE_BITS = 24
+
+
+class Pending(NamedTuple):
+    """By game and seat: the afterstate of the seat's last move, which waits for its target."""
+
+    inputs: Array
+    luck: Array  # that followed it
+    guesses: Array
+    units: Array  # 0 where there is none
+
+
+class Report(NamedTuple):
+    lessons: Examples
+    episodes: int
+    total_result: float  # of seat 0 in those
+
+
+@allocating_kernel
+def _choose(moves: Moves, outputs: Array, noise: float, key: int) -> tuple[Array, Array]:
+    """Each game's move with the best output after some uniform noise, and the value of its best move without."""
+    chosen, best_values = moves.edges[:-1].copy(), np.full(len(moves.seats), -np.inf, np.float32)
+    for i in range(len(chosen)):
+        best_with_noise = -np.inf
+        for move in range(moves.edges[i], moves.edges[i + 1]):
+            value = moves.guesses[move] + moves.units[i] * outputs[move]
+            best_values[i] = max(best_values[i], value)
+            value += noise * moves.units[i] * rng.below(key, move, 2**NOISE_BITS) / 2**NOISE_BITS
+            if value > best_with_noise:
+                chosen[i], best_with_noise = move, value
+    return chosen, best_values
+
+
+@kernel
+def _teach(pending: Pending, i: int, seat: int, value: float, lessons: Examples, count: int) -> int:
+    """Make a lesson of a seat's pending afterstate, if it has one. Returns how many there are now."""
+    if pending.units[i, seat] == 0:
+        return count
+    for column in range(lessons.inputs.shape[1]):
+        lessons.inputs[count, column] = pending.inputs[i, seat, column]
+    for column in range(lessons.covariates.shape[1]):
+        lessons.covariates[count, column] = pending.luck[i, seat, column]
+    lessons.targets[count] = (value - pending.guesses[i, seat]) / pending.units[i, seat]
+    pending.units[i, seat] = 0
+    return count + 1
+
+
+@allocating_kernel
+def _back_up(pending: Pending, moves: Moves, chosen: Array, best_values: Array, played: Played) -> Examples:
+    games, seats, width = pending.inputs.shape
+    room, count = games + seats * played.ended.sum(), 0
+    lessons = Examples(
+        np.empty((room, width), pending.inputs.dtype),
+        np.empty((room, pending.luck.shape[2]), np.float32),
+        np.empty(room, np.float32),
+    )
+    for i in range(games):
+        mover, move = moves.seats[i], chosen[i]
+        count = _teach(pending, i, mover, best_values[i], lessons, count)
+        for column in range(width):
+            pending.inputs[i, mover, column] = moves.inputs[move, column]
+        for column in range(played.luck.shape[1]):
+            pending.luck[i, mover, column] = played.luck[i, column]
+        pending.guesses[i, mover], pending.units[i, mover] = moves.guesses[move], moves.units[i]
+        for seat in range(seats if played.ended[i] else 0):
+            count = _teach(pending, i, seat, played.results[i, seat], lessons, count)
+    return Examples(lessons.inputs[:count], lessons.covariates[:count], lessons.targets[:count])
+
+
+class TDLearner:
+    """It also keeps the counts that `Episodes` would."""
+
+    statistics: Sequence[str] = ("learning_rate", "exploration", "loss")
+
+    def __init__(self, network: ValueNetwork, arena: Arena, config: Config, settings: Any, seed: int) -> None:
+        self.network, self.arena, self.config, self.settings = network, arena, config, settings
+        self.steps = self.finished = 0
+        self.total_return, self.key = 0.0, rng.seed_key(seed)
+        weights, seats = network.perceptron.weights, (config.n_envs, arena.seats)
+        self.moments = Moments(np.zeros_like(weights), np.zeros_like(weights), np.zeros(1, np.int64))
+        self.frozen = network.perceptron._replace(weights=matrix(1, len(weights))[0])
+        self.blocks = [slice(start, min(start + BLOCK, config.n_envs)) for start in range(0, config.n_envs, BLOCK)]
+        (example, *_) = arena.moves(slice(1)).inputs
+        require_memory("td with so many n_envs", math.prod(seats) * example.nbytes + 8 * config.n_envs * arena.inputs)
+        inputs = np.zeros((*seats, len(example)), example.dtype)
+        self.pending = Pending(
+            inputs,
+            np.zeros((*seats, arena.kinds_of_luck), np.float32),
+            np.zeros(seats, np.float32),
+            np.zeros(seats, np.float32),
+        )
+        self.lessons: list[Examples] = []
+        self._freeze()
+        for block in self.blocks:
+            for first in np.linspace(block.start, block.stop, HEAD_STARTS, endpoint=False, dtype=int)[1:]:
+                self._play(slice(first, block.stop), noise=1.0)
+
+    def update(self, progress: float) -> Mapping[str, float]:
+        td, losses = self.settings, []
+        for step in range(td.n_steps):
+            now = progress + (step + 0.5) * self.config.n_envs / self.config.total_timesteps
+            rate = linear(td.learning_rate, td.final_learning_rate, now) * min(now / WARM_UP, 1)
+            noise = linear(td.exploration, td.final_exploration, now)
+            losses.append(self._step(rate, noise))
+        return {"learning_rate": rate, "exploration": noise, "loss": float(np.mean(losses))}
+
+    def _step(self, rate: float, noise: float) -> float:
+        """Move once in every game. Returns the loss on the lessons of the step before."""
+        self._freeze()
+        jobs: list[Any] = [partial(self._fit, rate)]
+        jobs += [partial(self._play, rows, noise / self.arena.unit) for rows in self.blocks]
+        loss, *reports = each_of(jobs, self.config.threads)
+        self.lessons = [report.lessons for report in reports]
+        self.steps += self.config.n_envs
+        self.finished += sum(report.episodes for report in reports)
+        self.total_return += sum(report.total_result for report in reports)
+        return loss
+
+    def _freeze(self) -> None:
+        self.frozen.weights[:] = self.network.perceptron.weights
+        self.table = None if self.arena.codebook is None else folded(self.frozen, self.arena.codebook)
+
+    def _play(self, rows: slice, noise: float) -> Report:
+        moves, key = self.arena.moves(rows), rng.derive(self.key, self.steps + rows.start)
+        if self.table is None:
+            outputs = values(self.frozen, moves.inputs)
+        else:
+            outputs = coded_values(self.frozen, self.table, moves.inputs)
+        chosen, best_values = _choose(moves, outputs, noise, key)
+        played = self.arena.play(rows, moves.actions[chosen])
+        lessons = _back_up(Pending(*(part[rows] for part in self.pending)), moves, chosen, best_values, played)
+        results = played.results[played.ended, 0]
+        return Report(lessons, len(results), float(results.sum()))
+
+    def _fit(self, rate: float) -> float:
+        if not sum(len(part.targets) for part in self.lessons):
+            return 0.0
+        inputs, luck, targets = map(np.concatenate, zip(*self.lessons, strict=True))
+        if self.arena.codebook is not None:
+            inputs = row_sums(inputs, self.arena.codebook)
+        td = self.settings
+        return fit(
+            self.network.perceptron, self.moments, Examples(inputs, luck, targets), td.batch_size, rate, td.weight_decay
+        )
+
+    def state(self) -> Mapping[str, Array]:
+        return self.moments._asdict() | {"luck": self.network.last_layer()[:, 1:]}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        if {key: value.shape for key, value in state.items()} != {
+            key: value.shape for key, value in self.state().items()
+        }:
+            raise TallyError("it lacks the optimiser's state")
+        for key, own in self.state().items():
+            own[:] = state[key]

@@ -1,0 +1,1 @@
+"""Networks as kernels, which play and learn without torch."""

@@ -1,0 +1,175 @@
+"""The layers, as functions of float32 matrices with a row for each example.
+
+A layer's outputs are padded with zeros to a multiple of LANES. Every row is summed in the same order, so its result
+does not depend on the rows beside it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tally_agents.compiled.lanes import LANES, add, load, multiply_add, repeat, store, total
+from tally_env.backend.instructions import CACHE_LINE
+from tally_env.backend.jit import allocating_kernel, inline_kernel, kernel
+from tally_env.core.types import Array
+
+ACTIVATIONS = ("relu", "tanh", "silu")
+RELU, TANH, SILU = range(3)
+F = np.float32  # so that no constant widens a sum to float64
+ZEROS = np.zeros((1, LANES), F)
+LN_2_HIGH, LN_2_LOW = F(0.693359375), F(-2.12194440e-4)  # in two parts, of which the first multiplies exactly
+EXPONENT_BIAS, FRACTION_BITS = 127, 23  # of a float32
+FLATTEST = F(30)  # beyond this, a sigmoid is 0 or 1 to rounding, and its products would be slow subnormal numbers
+
+
+@kernel
+def padded(width: int) -> int:
+    return -(-width // LANES) * LANES
+
+
+@allocating_kernel
+def matrix(rows: int, columns: int) -> Array:
+    """An uninitialised one that starts on a cache line. Lanes that straddle two take twice as long to load."""
+    memory = np.empty(rows * columns + CACHE_LINE // 4, F)
+    start = -np.int64(memory.ctypes.data) % CACHE_LINE // 4
+    return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+@kernel
+def add_product(left: Array, right: Array, out: Array) -> None:
+    """`out += left @ right`, over the rows that `right` has. Four rows go at once, so that they share each load."""
+    last = len(out) - 1
+    for a in range(0, len(out), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)  # at the end, the last row is done again
+        for j in range(0, out.shape[1], LANES):
+            sum_a, sum_b, sum_c, sum_d = load(out, a, j), load(out, b, j), load(out, c, j), load(out, d, j)
+            for k in range(len(right)):
+                weights = load(right, k, j)
+                sum_a = multiply_add(repeat(left, a, k), weights, sum_a)
+                sum_b = multiply_add(repeat(left, b, k), weights, sum_b)
+                sum_c = multiply_add(repeat(left, c, k), weights, sum_c)
+                sum_d = multiply_add(repeat(left, d, k), weights, sum_d)
+            store(out, a, j, sum_a)
+            store(out, b, j, sum_b)
+            store(out, c, j, sum_c)
+            store(out, d, j, sum_d)
+
+
+@allocating_kernel
+def product(left: Array, right: Array) -> Array:
+    out = matrix(len(left), right.shape[1])
+    out[:] = 0
+    add_product(left, right, out)
+    return out
+
+
+@allocating_kernel
+def linear(inputs: Array, layer: Array) -> Array:
+    """A layer has a row of weights for each input, and then a row of biases."""
+    out, bias = matrix(len(inputs), layer.shape[1]), len(layer) - 1
+    for i in range(len(out)):
+        for j in range(0, out.shape[1], LANES):
+            store(out, i, j, load(layer, bias, j))
+    add_product(inputs, layer[:bias], out)
+    return out
+
+
+@kernel
+def linear_to_one(inputs: Array, weights: Array, bias: float, out: Array) -> None:
+    """A layer with a single output, whose `weights` are one row."""
+    for i in range(len(inputs)):
+        sums = load(ZEROS, 0, 0)
+        for j in range(0, weights.shape[1], LANES):
+            sums = multiply_add(load(inputs, i, j), load(weights, 0, j), sums)
+        out[i] = total(sums) + bias
+
+
+@kernel
+def dot(first: Array, second: Array) -> float:
+    """Over the entries that `first` has. Four sums at once, since each addition must wait for the one before."""
+    sum_a = sum_b = sum_c = sum_d = F(0)
+    whole = len(first) - len(first) % 4
+    for k in range(0, whole, 4):
+        sum_a += first[k] * second[k]
+        sum_b += first[k + 1] * second[k + 1]
+        sum_c += first[k + 2] * second[k + 2]
+        sum_d += first[k + 3] * second[k + 3]
+    for k in range(whole, len(first)):
+        sum_a += first[k] * second[k]
+    return float(sum_a + sum_b + sum_c + sum_d)
+
+
+@allocating_kernel
+def row_sums(codes: Array, table: Array) -> Array:
+    """For each example, the sum of the table's rows that its codes name: `linear`, for inputs that are mostly zeros."""
+    out = matrix(len(codes), table.shape[1])
+    for i in range(len(codes)):
+        for j in range(0, out.shape[1], LANES):
+            sums = load(ZEROS, 0, 0)
+            for k in range(codes.shape[1]):
+                sums = add(sums, load(table, codes[i, k], j))
+            store(out, i, j, sums)
+    return out
+
+
+@inline_kernel
+def _sigmoid(x: Any) -> Any:
+    """To within rounding. A call to `math.exp` would keep a loop from vectorising, so it is 2**n * exp(r) here."""
+    power = -min(max(x, -FLATTEST), FLATTEST)
+    n = np.rint(power * F(1 / np.log(2)))
+    r = power - n * LN_2_HIGH - n * LN_2_LOW
+    series = F(1 / 24) + r * (F(1 / 120) + r * F(1 / 720))
+    series = F(1) + r * (F(1) + r * (F(1 / 2) + r * (F(1 / 6) + r * series)))
+    two_to_the_n = np.int32((np.int32(n) + EXPONENT_BIAS) << FRACTION_BITS).view(F)
+    return F(1) / (F(1) + series * two_to_the_n)
+
+
+@kernel
+def activate(sums: Array, activation: int) -> None:
+    """In place, on a flat array."""
+    if activation == RELU:
+        for i in range(len(sums)):
+            sums[i] = max(sums[i], F(0))
+    elif activation == TANH:
+        for i in range(len(sums)):
+            sums[i] = F(2) * _sigmoid(F(2) * sums[i]) - F(1)
+    else:
+        for i in range(len(sums)):
+            sums[i] *= _sigmoid(sums[i])
+
+
+@kernel
+def activate_backward(sums: Array, activation: int, gradient: Array) -> None:
+    """In place: from the gradient of the activations to that of the sums."""
+    if activation == RELU:
+        for i in range(len(sums)):
+            gradient[i] = gradient[i] if sums[i] > 0 else F(0)
+    elif activation == TANH:
+        for i in range(len(sums)):
+            sigmoid = _sigmoid(F(2) * sums[i])
+            gradient[i] *= F(4) * sigmoid * (F(1) - sigmoid)
+    else:
+        for i in range(len(sums)):
+            sigmoid = _sigmoid(sums[i])
+            gradient[i] *= sigmoid * (F(1) + sums[i] * (F(1) - sigmoid))
+
+
+@allocating_kernel
+def transposed(source: Array) -> Array:
+    """With its new rows padded."""
+    out = matrix(source.shape[1], padded(len(source)))
+    out[:] = 0
+    for i in range(len(source)):
+        for j in range(source.shape[1]):
+            out[j, i] = source[i, j]
+    return out
+
+
+@allocating_kernel
+def linear_backward(inputs: Array, gradient: Array, layer_gradient: Array) -> None:
+    """Add the gradient of a layer's weights and biases, given that of its outputs."""
+    bias = len(layer_gradient) - 1
+    add_product(inputs.T, gradient, layer_gradient[:bias])
+    for i in range(len(gradient)):
+        for j in range(0, gradient.shape[1], LANES):
+            store(layer_gradient, bias, j, add(load(layer_gradient, bias, j), load(gradient, i, j)))

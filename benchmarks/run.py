@@ -1,9 +1,11 @@
 """Run every benchmark, each in a process of its own, and rewrite the tables and the chart in docs/speed.md.
 
-`make bench` runs this in the peers' environment, with the Python that has tally-env as its argument.
+`make bench` runs this in the peers' environment, with the Python that has tally-env as its first argument. Any further
+arguments are the SECTIONS to run; by default all are.
 """
 
 import json
+import math
 import os
 import platform
 import re
@@ -39,6 +41,12 @@ MATCHES = {
     "Tally Fifteen, gym.make": (("single", "TallyFifteen-v0"), ["OpenSpiel Solitaire", "Gymnasium Blackjack"]),
     "Tens, PettingZoo": (("aec",), ["RLCard Uno", "PettingZoo Leduc"]),
 }
+LEARNERS = {
+    "`td` (`fifteen-td`)": ("ours", "fifteen-td"),
+    "Our PPO (`fifteen-quick`)": ("ours", "fifteen-quick"),
+    "Stock MaskablePPO": ("stock",),
+}
+OPTIMUM, NEAR_OPTIMAL = 1637.9, 1621.5
 TURNS = 3
 
 
@@ -118,12 +126,6 @@ def task_table() -> str:
         rows.append(
             (f"PPO on {title}", f"{short(ours)} steps a CPU-second, {ours / stock:.1f}x stock ({short(stock)})")
         )
-    runs = [measure("training", "quick", seed) for seed in range(3)]
-    scores = ", ".join(f"{run['mean']:,.1f} ± {run['half']:.1f}" for run in runs)
-    seconds = statistics.median(run["seconds"] for run in runs)
-    rows.insert(
-        0, ("**`fifteen-quick`, seeds 0 to 2**", f"**median {seconds:.0f} s**; on 200,000 unseen deals {scores}")
-    )
     rows.append(("Tens self-play, `tens.yaml`", f"{short(measure('training', 'self_play'))} steps a second"))
     rows.append(("`tally evaluate tens-first --games 1000000`", f"{measure('engine', 'million_games'):.1f} s"))
     for name in ("TallyFifteen-v0", "Tens-v1"):
@@ -132,7 +134,43 @@ def task_table() -> str:
     return table(("Task", "Result"), *rows)
 
 
+def learning_table() -> str:
+    """The learners take turns, seed by seed."""
+    curves = {name: [] for name in LEARNERS}
+    for seed in range(TURNS):
+        for name, call in LEARNERS.items():
+            curves[name].append(measure("learning", *call, seed))
+    learning_chart(curves)
+    rows = []
+    for name, runs in curves.items():
+        times = [next((seconds for seconds, score in run if score >= NEAR_OPTIMAL), math.inf) for run in runs]
+        spelt = [f"{seconds:.1f} s" if seconds < math.inf else "never" for seconds in sorted(times)]
+        scores = ", ".join(f"{run[-1][1]:,.1f}" for run in runs)
+        rows.append((name, f"**{spelt[TURNS // 2]}** ({spelt[0]} to {spelt[-1]})", scores))
+    return table(("Learner", "Time to 99%: median and range", "Final scores, each ± 0.8"), *rows)
+
+
+def learning_chart(curves: dict[str, list[list[tuple[float, float]]]]) -> None:
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    for (name, runs), colour in zip(curves.items(), ("#17753c", "#1f5fbf", "#b4530a"), strict=True):
+        for index, run in enumerate(runs):
+            axes.plot(*zip(*run, strict=True), color=colour, label=None if index else name.replace("`", ""))
+    for score, label, style in ((OPTIMUM, "Perfect play", "-"), (NEAR_OPTIMAL, "99%", "--")):
+        axes.axhline(score, color="#4d5862", linestyle=style, linewidth=0.8)
+        axes.annotate(label, (0.01, score), (0, 3), xycoords=("axes fraction", "data"), textcoords="offset points")
+    axes.set(xscale="log", ylim=(1450, 1655), xlabel="Seconds of training (log scale)", ylabel="Mean score")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_title(f"Tally Fifteen on two cores, {TURNS} seeds each", loc="left", fontsize=11)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=len(curves), frameon=False)
+    figure.savefig(DOCS / "images" / "learning.png", dpi=110)
+
+
+SECTIONS = {"learning": learning_table, "peers": ratio_table, "batches": scaling_table, "tasks": task_table}
+
 if __name__ == "__main__":
-    results, page = "\n\n".join([machine(), ratio_table(), scaling_table(), task_table()]), DOCS / "speed.md"
-    page.write_text(re.sub(r"(?s)(?<=<!-- results -->\n).*(?=<!-- end -->)", results + "\n", page.read_text()))
-    print(results)
+    page = DOCS / "speed.md"
+    for section in sys.argv[2:] or SECTIONS:
+        print(results := f"{SECTIONS[section]()}\n\n{machine()}\n")
+        page.write_text(re.sub(rf"(?s)(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", results, page.read_text()))

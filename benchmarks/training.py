@@ -1,6 +1,5 @@
-"""Our trainer beside stock MaskablePPO, and the time it takes to reach 99% of the optimum."""
+"""Our PPO's steps a second beside stock MaskablePPO's, and in self-play."""
 
-import tempfile
 import time
 
 import gymnasium as gym
@@ -8,7 +7,6 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-import tally_agents
 from tally_agents.api.configs import load_config
 from tally_agents.api.loading import NO_TRUST
 from tally_agents.api.plans import plan_of
@@ -43,17 +41,5 @@ def self_play() -> float:
     return rate(lambda: trainer.update() and config.n_envs * config.ppo.n_steps, time.perf_counter)
 
 
-def quick(seed: int) -> dict[str, float]:
-    """Wall seconds for `fifteen-quick`, with evaluations but not start-up, and its mean score on unseen deals."""
-    with tempfile.TemporaryDirectory() as folder:
-        tally_agents.train("fifteen-quick", f"{folder}/warm-up", changes={"total_timesteps": 1, "device": "cpu"})
-        folder += "/run"
-        start = time.perf_counter()
-        tally_agents.train("fifteen-quick", folder, changes={"seed": seed, "device": "cpu"})
-        seconds = time.perf_counter() - start
-        row = tally_agents.evaluate([folder, "tens-first"], games=200_000).agents[0]
-    return {"seconds": seconds, "mean": row["mean"], "half": row["ci95"][1] - row["mean"]}
-
-
 if __name__ == "__main__":
-    main(ppo, self_play, quick)
+    main(ppo, self_play)

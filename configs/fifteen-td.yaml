@@ -3,15 +3,16 @@ version: 1
 game: fifteen
 algorithm: td
 threads: 2
-total_timesteps: 3_000_000
-n_envs: 4096
+total_timesteps: 900_000
+n_envs: 512
 policy:
-  layers: [64, 32]
+  layers: [64]
 td:
-  n_steps: 16
+  n_steps: 32
   batch_size: 512
-  learning_rate: 4e-3
-  exploration: 15
+  learning_rate: 0.015
+  tau: 0.2
+  exploration: 4
 evaluation:
-  every: 1_000_000
-  games: 4_000
+  every: 300_000
+  games: 2_000

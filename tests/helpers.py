@@ -70,6 +70,18 @@ def cards(text):
     return ["cdhs".index(name[1]) * 13 + "A23456789TJQK".index(name[0]) for name in text.split()]
 
 
+def torch_network(spec, game="fifteen"):
+    """The network behind a trained agent's name or a checkpoint."""
+    from tally_agents.api.configs import algorithm_of, checked_config
+    from tally_agents.api.games import GAMES
+    from tally_agents.api.loading import checkpoint_of
+
+    checkpoint = checkpoint_of(str(spec), GAMES[game]())
+    network = algorithm_of(checked_config(checkpoint.header.config | {"device": "cpu"}, spec)).network()
+    network.load_weights(checkpoint.section("policy"), spec)
+    return network
+
+
 def trainer(config, checkpoint=None):
     """The state of a PPO run, outside any run folder."""
     from tally_agents.api.loading import NO_TRUST

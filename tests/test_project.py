@@ -49,7 +49,10 @@ EXAMPLES = {
     [
         ("import tally_env, tally_agents", "numba torch PIL pydantic scipy matplotlib"),
         ("import tally_agents.cli", "gymnasium numba torch pydantic scipy matplotlib"),
-        ("import tally_agents; tally_agents.evaluate('greedy', games=2)", "torch stable_baselines3 matplotlib"),
+        (
+            "import tally_agents; tally_agents.evaluate(['greedy', 'ppo'], games=2)",
+            "torch stable_baselines3 matplotlib",
+        ),
     ],
 )
 def test_heavy_libraries_load_late(code, unwanted):

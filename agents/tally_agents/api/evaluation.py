@@ -19,6 +19,7 @@ from tally_agents.api.loading import (
 )
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game
+from tally_agents.core.progress import compiling_shown
 from tally_agents.core.sources import Name, Source
 from tally_agents.errors import TallyError, offering_the_other_game, option
 from tally_agents.evaluation.comparison import compare
@@ -90,7 +91,8 @@ def evaluate(
             Contender(name, partial(resolve(spec, trust).build, rules, schedule.seed + index))
             for index, (name, spec) in enumerate(others.items())
         ]
-    result = compare(contenders, opponents, schedule, heuristics, progress)
+    with compiling_shown(progress):
+        result = compare(contenders, opponents, schedule, heuristics, progress)
     result = replace(result, runs={name: source.run for name, source in sources.items() if source.run})
     if record is not None and schedule.recorded:
         try:

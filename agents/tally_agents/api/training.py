@@ -9,6 +9,7 @@ from tally_agents.api.configs import checked_config, load_config
 from tally_agents.api.loading import Trust
 from tally_agents.api.plans import plan_of
 from tally_agents.core.config import Config
+from tally_agents.core.progress import compiling_shown
 from tally_agents.errors import NothingToTrainWarning, TallyError, option
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.files import user_path
@@ -52,10 +53,14 @@ def train(
     if not all(callback is None or callable(callback) for callback in (on_evaluation, on_update)):
         raise TallyError("on_evaluation and on_update must be functions")
     trust = Trust(allow_pickle, allow_import)
-    if not resume:
+    with compiling_shown(progress):
+        if resume:
+            return _resume(Run(last_folder("runs", name) if out is None else user_path(out)), config, session, trust)
         new = (lambda: Run(claim_folder("runs", name))) if out is None else Run(user_path(out))
         return train_anew(new, plan_of(load_config(config, changes), trust), session).folder
-    run = Run(last_folder("runs", name) if out is None else user_path(out))
+
+
+def _resume(run: Run, config: str | Path | dict[str, Any], session: Session, trust: Trust) -> Path:
     if not run.exists():
         raise TallyError(f"{run.folder} holds no run to resume")
     with only_writer(run.folder):  # before anything is read, since another process may be just ending this run

@@ -1,4 +1,4 @@
-"""Fitting a perceptron by least squares: the gradient, and the optimiser's step."""
+"""Fitting a perceptron by weighted least squares: the gradient, and the optimiser's step."""
 
 import math
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from tally_agents.compiled.layers import (
     linear,
     linear_backward,
     matrix,
+    padded,
     product,
     transposed,
 )
@@ -26,8 +27,17 @@ NEWTON_SCHULZ = (F(3.4445), F(-4.775), F(2.0315))  # the polynomial of Muon (Jor
 MUON_SCALE = 0.2  # times the root of a matrix's longer side, which makes its step about as large as Adam's
 
 
+VALUE, SPREAD, SLOPES = range(3)  # the outputs; there is a slope for each covariate
+LEAST_SPREAD, USUAL_SPREAD = 0.1, 0.2  # in the targets' units
+SPREAD_PACE = 0.3  # how much the spread's own error counts
+
+
 class Examples(NamedTuple):
-    """An example's prediction is its first output, plus each of its covariates times one of the further outputs."""
+    """An example's prediction is its VALUE, plus each of its covariates times a slope.
+
+    Its SPREAD predicts the size of its error. The larger that is, the less the example counts, so that a few wild
+    positions do not drown out the rest. Unlike clipping the errors, that leaves the values unbiased.
+    """
 
     inputs: Array
     covariates: Array
@@ -42,10 +52,25 @@ class Moments(NamedTuple):
     steps: Array  # one number
 
 
+@kernel
+def _write_output_gradient(outputs: Array, covariates: Array, target: float, share: float, out: Array) -> float:
+    """For one example, which is a `share` of its minibatch. Returns its error."""
+    error = outputs[VALUE] - target
+    for j in range(len(covariates)):
+        error += outputs[SLOPES + j] * covariates[j]
+    weight = share * USUAL_SPREAD / (max(outputs[SPREAD], 0) + LEAST_SPREAD)
+    out[VALUE] = 2 * weight * error
+    out[SPREAD] = 2 * weight * SPREAD_PACE * (outputs[SPREAD] - abs(error))
+    for j in range(len(covariates)):
+        out[SLOPES + j] = out[VALUE] * covariates[j]
+    return error
+
+
 @allocating_kernel
 def gradient_of(network: Perceptron, examples: Examples) -> tuple[Array, float]:
-    """The gradient of the mean squared error, shaped like the weights, and that error."""
+    """The gradient of the loss, shaped like the weights, and the mean squared error."""
     inputs, covariates, targets = examples
+    share = 1 / len(inputs)
     depth, gradient = len(network.sizes) - 1, matrix(1, len(network.weights))[0]
     gradient[:] = loss = 0.0
     layers = [layer(network.weights, network.sizes, index) for index in range(depth)]
@@ -58,13 +83,8 @@ def gradient_of(network: Perceptron, examples: Examples) -> tuple[Array, float]:
             sums.append(linear(seen[-1], layers[index]))
         flowing = np.zeros_like(sums[-1])  # the gradient of the sums of the layer in hand
         for i in range(len(flowing)):
-            error = sums[-1][i, 0] - targets[start + i]
-            for j in range(covariates.shape[1]):
-                error += sums[-1][i, 1 + j] * covariates[start + i, j]
-            flowing[i, 0] = 2 * error / len(inputs)
-            for j in range(covariates.shape[1]):
-                flowing[i, 1 + j] = flowing[i, 0] * covariates[start + i, j]
-            loss += error**2 / len(inputs)
+            error = _write_output_gradient(sums[-1][i], covariates[start + i], targets[start + i], share, flowing[i])
+            loss += share * error**2
         for index in range(depth - 1, -1, -1):
             linear_backward(seen[index], flowing, layer(gradient, network.sizes, index))
             if index:
@@ -113,7 +133,11 @@ def descend(network: Perceptron, moments: Moments, gradient: Array, rate: float,
         change[i] = correction * mean[i] / (np.sqrt(mean_square[i]) + EPSILON)
         gradient[i] += MOMENTUM * (mean[i] - gradient[i])  # Nesterov's look ahead, for Muon
     for index in range(len(network.sizes) - 2):
-        direction = orthogonalise(layer(gradient, network.sizes, index)[:-1])
+        direction = layer(gradient, network.sizes, index)[:-1]
+        if direction.shape[1] > padded(len(direction)):  # the cost goes with the square of the columns
+            direction = transposed(orthogonalise(transposed(direction)))[: len(direction)]
+        else:
+            direction = orthogonalise(direction)
         scale = F(MUON_SCALE * math.sqrt(max(network.sizes[index], network.sizes[index + 1])))
         own, weights = layer(change, network.sizes, index), layer(network.weights, network.sizes, index)
         for i in range(len(direction)):

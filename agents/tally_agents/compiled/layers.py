@@ -135,7 +135,7 @@ def activate(sums: Array, activation: int) -> None:
             sums[i] = F(2) * _sigmoid(F(2) * sums[i]) - F(1)
     else:
         for i in range(len(sums)):
-            sums[i] *= _sigmoid(sums[i])
+            sums[i] = max(sums[i], -FLATTEST) * _sigmoid(sums[i])
 
 
 @kernel

@@ -1,8 +1,10 @@
 """Progress bars, on standard error so that standard output stays fit for pipes."""
 
+import math
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from tally_agents.core.streams import Forgiving
+
+COMPILING_NOTES = 4  # seconds between two
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,25 @@ def progress_bar(title: str, total: float, show: bool, completed: float = 0) -> 
     stderr: Any = Forgiving(sys.stderr)
     progress = Progress(*columns, console=Console(file=stderr), transient=True, disable=not show, redirect_stdout=False)
     bar = Bar(progress, progress.add_task(title, total=total, completed=int(completed), note=""))
-    if show and progress.console.is_terminal:
-        with progress:
-            yield bar
-    else:
+    with progress if show and progress.console.is_terminal else nullcontext():
         yield bar
+
+
+@contextmanager
+def compiling_shown(show: bool) -> Iterator[None]:
+    """Say that kernels are being compiled, which takes a while the first time, and keep count."""
+    from numba.core import event
+
+    class Counter(event.Listener):
+        count, said = 0, -math.inf
+
+        def on_start(self, _: object) -> None:
+            if show and time.monotonic() - self.said > COMPILING_NOTES:
+                print(f"Compiling for this machine, once only: {self.count} functions done", file=Forgiving(sys.stderr))
+                self.said = time.monotonic()
+
+        def on_end(self, _: object) -> None:
+            self.count += 1
+
+    with event.install_listener("numba:compile", Counter()):
+        yield

@@ -64,7 +64,11 @@ class Model(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key {reprlib.repr(key)}; {suggest(key, cls._key_paths())}")
+                paths = cls._key_paths()
+                misplaced = [path for path in paths if path.endswith(f".{key}")]
+                own = [path for path in misplaced if path.startswith(f"{data.get('algorithm')}.")]
+                advice = f"did you mean {(own or misplaced)[0]!r}?" if misplaced else suggest(key, paths)
+                raise ValueError(f"unknown key {reprlib.repr(key)}; {advice}")
         if isinstance(data, dict):  # a section with nothing under it takes its defaults
             return {key: value for key, value in data.items() if value is not None or not cls._is_section(key)}
         return data

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from tally_agents.core.marker import MARKER
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2329; max-width: 56rem; margin: 1.5rem auto; padding: 0 1rem }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2329; max-width: 64rem; margin: 1.5rem auto; padding: 0 1rem }
 h1, h2, p, th, dt, dd { overflow-wrap: anywhere }
 h1 { font-size: 1.35rem; line-height: 1.35; margin-bottom: .4rem }
 h2, summary { font-size: 1.1rem; font-weight: 700; margin: 2rem 0 .3rem }
 summary { cursor: pointer }
 p, dd { color: #4d5862; margin: .3rem 0 }
 table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums }
+.scrolls { overflow-x: auto }
 th, td { padding: .4rem .6rem; text-align: right }
 td { white-space: nowrap }
 tr { border-bottom: 1px solid #dde2e7 }
@@ -48,7 +49,8 @@ def table(columns: list[Column]) -> str:
         cells = (f'<td data-column="{escape(one.heading)}">{escape(one.cells[row])}</td>' for one in figures)
         rows.append(f'<tr><th scope="row">{escape(name)}</th>{"".join(cells)}</tr>\n')
     meanings = "".join(f"<dt>{escape(one.heading)}</dt><dd>{escape(one.meaning)}</dd>\n" for one in columns)
-    return f"<table><thead><tr>{headings}</tr></thead><tbody>\n{''.join(rows)}</tbody></table><dl>{meanings}</dl>\n"
+    whole = f"<table><thead><tr>{headings}</tr></thead><tbody>\n{''.join(rows)}</tbody></table>"
+    return f'<div class="scrolls">{whole}</div><dl>{meanings}</dl>\n'
 
 
 def heading(text: str) -> str:

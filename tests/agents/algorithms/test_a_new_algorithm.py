@@ -51,10 +51,12 @@ class Thrifty(Algorithm):
             raise TallyError("thrifty.rate overshoots")
     def network(self):
         return Preferences()
-    def agent(self, network, sampling_seed=None):
-        return network
-    def learner(self, task):
-        return Learner(task, self.settings.rate)
+    def player(self, weights, source, sampling_seed=None):
+        (player := Preferences()).load_weights(weights, source)
+        return player
+    def start(self, network, engine, seed):
+        task = self.task(network, engine, seed)
+        return Learner(task, self.settings.rate), task.episodes
 """
 SCRIPT = """
 import sys, pytest, tally_agents, thrifty

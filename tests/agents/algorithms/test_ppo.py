@@ -1,15 +1,13 @@
 """Our PPO beside sb3-contrib's MaskablePPO."""
 
-import copy
-
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
 
-from helpers import same, trainer
-from tally_agents import load, make_vec_env, train
+from helpers import same, torch_network, trainer
+from tally_agents import make_vec_env, train
 from tally_agents.api.configs import algorithm_of, game_of, load_config
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.learner import Task
@@ -58,7 +56,7 @@ def test_pruning_leaves_out_most_actions_and_little_of_the_gradient(monkeypatch)
     pairs, gradients = [], []
     for prune_below in (0, 1e-3):
         config = load_config({"n_envs": 64, "ppo": {"batch_size": 1024, "n_epochs": 1, "prune_below": prune_below}})
-        network, episodes = copy.deepcopy(load("ppo").network), Episodes(game_of(config).engine(64))
+        network, episodes = torch_network("ppo"), Episodes(game_of(config).engine(64))
         episodes.reset(0)
         torch.manual_seed(0)
         learner = algorithm_of(config).learner(Task(config, network, episodes))

@@ -17,7 +17,7 @@ def evaluation():
 
 def comparison():
     groups = [
-        Ranked.of(LONG_NAME, {}, [1, 2, 3]),
+        Ranked.of(LONG_NAME, {}, [HeldOut(score, {}, "run", {}) for score in [1, 2, 3]]),
         Ranked.of("fast", {}, [HeldOut(score, {}, "run", {}) for score in [11, 12, 13]]),
     ]
     return html_ranking(Ranking.of("Mean score", 100, groups), [])

@@ -17,10 +17,11 @@ KIND = "afterstate"  # of policy
 class TDSettings(Model):
     n_steps: Count = 16  # of every game, in each update
     batch_size: Count = 512
-    learning_rate: Positive = 4e-3
+    learning_rate: Positive = 1e-2
     final_learning_rate: NotNegative = 0.0
     weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.0
-    exploration: NotNegative = 5.0  # points: the scale of the noise on the moves' values
+    tau: Annotated[float, Field(gt=0, le=1)] = 0.03  # how far the network moves to the fitted copy in a step
+    exploration: NotNegative = 8.0  # points: each move's value gets noise from 0 to this
     final_exploration: NotNegative = 0.0
 
 

@@ -1,7 +1,8 @@
 """One step of TD: a move's afterstate is fitted to the best value at the mover's next decision, or to the result.
 
-Each step, the games move with a frozen copy of the network while the network itself is fitted to the step before. Those
-jobs share nothing, so any number of threads gives the same run.
+Each step, the games move with the network while a copy of it is fitted to the step before. Those jobs share nothing, so
+any number of threads gives the same run. The network then moves part of the way to that copy. As an average of many
+steps it has less noise, and noise in values that are maximised over would bias the targets.
 
 The luck of the next draw is far larger than the differences between good moves. So the network has further outputs, for
 what each kind of luck is worth, which explain most of a target's noise away. They are control variates: the luck has a
@@ -34,6 +35,7 @@ WARM_UP = 0.01  # the share of a run over which the learning rate rises from not
 # Games that began together would stay in step, and a minibatch would hold one stage of play. So some get ahead.
 HEAD_STARTS = 20
 NOISE_BITS = 24
+EARLY_PACE = 4  # at first the network averages only about the last quarter of the steps
 
 
 class Pending(NamedTuple):
@@ -113,7 +115,8 @@ class TDLearner:
         self.total_return, self.key = 0.0, rng.seed_key(seed)
         weights, seats = network.perceptron.weights, (config.n_envs, arena.seats)
         self.moments = Moments(np.zeros_like(weights), np.zeros_like(weights), np.zeros(1, np.int64))
-        self.frozen = network.perceptron._replace(weights=matrix(1, len(weights))[0])
+        self.fitted = network.perceptron._replace(weights=matrix(1, len(weights))[0])
+        self.fitted.weights[:] = weights
         self.blocks = [slice(start, min(start + BLOCK, config.n_envs)) for start in range(0, config.n_envs, BLOCK)]
         (example, *_) = arena.moves(slice(1)).inputs
         require_memory("td with so many n_envs", math.prod(seats) * example.nbytes + 8 * config.n_envs * arena.inputs)
@@ -125,7 +128,7 @@ class TDLearner:
             np.zeros(seats, np.float32),
         )
         self.lessons: list[Examples] = []
-        self._freeze()
+        self._catch_up(1.0)
         for block in self.blocks:
             for first in np.linspace(block.start, block.stop, HEAD_STARTS, endpoint=False, dtype=int)[1:]:
                 self._play(slice(first, block.stop), noise=1.0)
@@ -141,26 +144,28 @@ class TDLearner:
 
     def _step(self, rate: float, noise: float) -> float:
         """Move once in every game. Returns the loss on the lessons of the step before."""
-        self._freeze()
         jobs: list[Any] = [partial(self._fit, rate)]
         jobs += [partial(self._play, rows, noise / self.arena.unit) for rows in self.blocks]
         loss, *reports = each_of(jobs, self.config.threads)
+        self._catch_up(max(self.settings.tau, EARLY_PACE / (EARLY_PACE + self.moments.steps[0])))
         self.lessons = [report.lessons for report in reports]
         self.steps += self.config.n_envs
         self.finished += sum(report.episodes for report in reports)
         self.total_return += sum(report.total_result for report in reports)
         return loss
 
-    def _freeze(self) -> None:
-        self.frozen.weights[:] = self.network.perceptron.weights
-        self.table = None if self.arena.codebook is None else folded(self.frozen, self.arena.codebook)
+    def _catch_up(self, share: float) -> None:
+        """Move the network this share of the way to the fitted copy."""
+        network = self.network.perceptron
+        network.weights[:] += np.float32(share) * (self.fitted.weights - network.weights)
+        self.table = None if self.arena.codebook is None else folded(network, self.arena.codebook)
 
     def _play(self, rows: slice, noise: float) -> Report:
         moves, key = self.arena.moves(rows), rng.derive(self.key, self.steps + rows.start)
         if self.table is None:
-            outputs = values(self.frozen, moves.inputs)
+            outputs = values(self.network.perceptron, moves.inputs)
         else:
-            outputs = coded_values(self.frozen, self.table, moves.inputs)
+            outputs = coded_values(self.network.perceptron, self.table, moves.inputs)
         chosen, best_values = _choose(moves, outputs, noise, key)
         played = self.arena.play(rows, moves.actions[chosen])
         lessons = _back_up(Pending(*(part[rows] for part in self.pending)), moves, chosen, best_values, played)
@@ -174,17 +179,13 @@ class TDLearner:
         if self.arena.codebook is not None:
             inputs = row_sums(inputs, self.arena.codebook)
         td = self.settings
-        return fit(
-            self.network.perceptron, self.moments, Examples(inputs, luck, targets), td.batch_size, rate, td.weight_decay
-        )
+        return fit(self.fitted, self.moments, Examples(inputs, luck, targets), td.batch_size, rate, td.weight_decay)
 
     def state(self) -> Mapping[str, Array]:
-        return self.moments._asdict() | {"luck": self.network.last_layer()[:, 1:]}
+        return self.moments._asdict() | {"fitted": self.fitted.weights}
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        if {key: value.shape for key, value in state.items()} != {
-            key: value.shape for key, value in self.state().items()
-        }:
+        if any(key not in state or state[key].shape != own.shape for key, own in self.state().items()):
             raise TallyError("it lacks the optimiser's state")
         for key, own in self.state().items():
             own[:] = state[key]

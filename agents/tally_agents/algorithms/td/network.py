@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tally_agents.compiled.fitting import SLOPES
 from tally_agents.compiled.perceptron import blank, fitting, from_torch, in_sequence, layer, to_torch
 from tally_agents.core.arenas import Arena
 from tally_agents.core.config import PolicySettings
@@ -12,17 +13,17 @@ from tally_env.core.types import Array
 
 
 class ValueNetwork:
-    """Its first output is the value. The others are for the luck, and belong to the learner's state."""
+    """Its first output is the value. The others only help with the fit, and are not saved with it."""
 
     def __init__(self, arena: type[Arena], policy: PolicySettings) -> None:
         self.names, self.fixed_weights = in_sequence("rater", len(policy.layers) + 1), arena.fixed_weights
         self.stored_sizes, self.activation = [arena.inputs, *policy.layers, arena.outputs], policy.activation
-        self.perceptron = blank([arena.inputs, *policy.layers, 1 + arena.kinds_of_luck], policy.activation)
+        self.perceptron = blank([arena.inputs, *policy.layers, SLOPES + arena.kinds_of_luck], policy.activation)
         for index, (before, after) in enumerate(pairwise(self.perceptron.sizes)):
             drawn = np.random.normal(0, before**-0.5, (before, after))  # noqa: NPY002 (the trainer has seeded it)
             layer(self.perceptron.weights, self.perceptron.sizes, index)[:before, :after] = drawn
 
-    def last_layer(self) -> Array:
+    def _last_layer(self) -> Array:
         return layer(self.perceptron.weights, self.perceptron.sizes, len(self.names) - 1)
 
     def weights(self) -> Weights:
@@ -35,7 +36,7 @@ class ValueNetwork:
     def load_weights(self, weights: Weights, source: object) -> None:
         with fitting(source):
             self.perceptron.weights[:] = from_torch(weights, self.names, self.stored_sizes, self.activation).weights
-        self.last_layer()[:, 1:] = 0
+        self._last_layer()[:, 1:] = 0
 
     def has_diverged(self) -> bool:
         return not np.isfinite(self.perceptron.weights).all()

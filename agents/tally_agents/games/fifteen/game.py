@@ -62,6 +62,7 @@ class Fifteen(Game):
             "tens-first": BuiltIn(TensFirst),
             "lookahead": BuiltIn(Lookahead, is_search=True),
             "ppo": BuiltIn(checkpoint=HERE / "ppo.safetensors"),
+            "td": BuiltIn(checkpoint=HERE / "td.safetensors"),
             "distilled": BuiltIn(checkpoint=HERE / "distilled.safetensors"),
         }
     )

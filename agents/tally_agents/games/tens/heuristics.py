@@ -112,8 +112,10 @@ def _expert_scores(weights: ExpertWeights, observations: Array, masks: Array) ->
 
 @allocating_kernel
 def _play_expert(weights: ExpertWeights, seats: Seats) -> None:
-    while len(rows := waiting(seats)):
-        play_best(seats, rows, _expert_scores(weights, *views(seats.games, rows, SIZE)))
+    rows = waiting(seats)
+    while len(rows):
+        observations, masks = views(seats.games, rows, SIZE)
+        rows = play_best(seats, rows, _expert_scores(weights, observations, masks))
 
 
 class Expert(SeatedAgent):

@@ -122,20 +122,26 @@ def _mlp_scores(actor: Perceptron, observations: Array, masks: Array) -> Scores:
 
 @allocating_kernel
 def _play_cards(network: Cards, opinion_weight: float, seats: Seats) -> None:
-    while len(rows := waiting(seats)):
-        play_best(seats, rows, _cards_scores(network, opinion_weight, *views(seats.games, rows, SIZE)))
+    rows = waiting(seats)
+    while len(rows):
+        observations, masks = views(seats.games, rows, SIZE)
+        rows = play_best(seats, rows, _cards_scores(network, opinion_weight, observations, masks))
 
 
 @allocating_kernel
 def _play_standings(base: Cards, network: Cards, seats: Seats) -> None:
-    while len(rows := waiting(seats)):
-        play_best(seats, rows, _standings_scores(base, network, *views(seats.games, rows, SIZE)))
+    rows = waiting(seats)
+    while len(rows):
+        observations, masks = views(seats.games, rows, SIZE)
+        rows = play_best(seats, rows, _standings_scores(base, network, observations, masks))
 
 
 @allocating_kernel
 def _play_mlp(actor: Perceptron, seats: Seats) -> None:
-    while len(rows := waiting(seats)):
-        play_best(seats, rows, _mlp_scores(actor, *views(seats.games, rows, actor.sizes[0])))
+    rows = waiting(seats)
+    while len(rows):
+        observations, masks = views(seats.games, rows, actor.sizes[0])
+        rows = play_best(seats, rows, _mlp_scores(actor, observations, masks))
 
 
 class SeatedNetwork(SeatedAgent, CompiledAgent):

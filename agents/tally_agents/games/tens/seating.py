@@ -78,12 +78,13 @@ def views(games: Records[TensState], rows: Array, width: int) -> tuple[Array, Ar
 
 
 @allocating_kernel
-def play_best(seats: Seats, rows: Array, listed: Scores) -> None:
-    """And then let the built-in opponents move."""
+def play_best(seats: Seats, rows: Array, listed: Scores) -> Array:
+    """And then let the built-in opponents move. Returns the rows that are `waiting` after that."""
     actions = best_actions(listed)
     for i, row in enumerate(rows):
         rules.play(seats.games[row], actions[i])
         play_built_ins(seats.games[row], seats.seating[row])
+    return waiting(seats)
 
 
 class SeatedAgent(ABC):

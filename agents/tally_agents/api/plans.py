@@ -7,11 +7,11 @@ from functools import partial
 from tally_agents.api.configs import algorithm_of, checked_config, game_of
 from tally_agents.api.loading import Trust, checkpoint_of, resolve
 from tally_agents.core.agents import Contender
-from tally_agents.core.config import Config
+from tally_agents.core.config import OWN_PLAYERS, Config
 from tally_agents.errors import TallyError, is_from_users_code
 from tally_agents.evaluation.yardstick import Yardstick
 from tally_agents.storage.checkpoints import Checkpoint
-from tally_agents.training.plan import OWN_PLAYERS, Plan
+from tally_agents.training.plan import Plan
 from tally_env.core.seats import Opponent
 
 

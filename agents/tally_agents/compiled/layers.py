@@ -113,7 +113,7 @@ def row_sums(codes: Array, table: Array) -> Array:
 
 
 @inline_kernel
-def _sigmoid(x: Any) -> Any:
+def logistic(x: Any) -> Any:
     """To within rounding. A call to `math.exp` would keep a loop from vectorising, so it is 2**n * exp(r) here."""
     power = -min(max(x, -FLATTEST), FLATTEST)
     n = np.rint(power * F(1 / np.log(2)))
@@ -132,10 +132,10 @@ def activate(sums: Array, activation: int) -> None:
             sums[i] = max(sums[i], F(0))
     elif activation == TANH:
         for i in range(len(sums)):
-            sums[i] = F(2) * _sigmoid(F(2) * sums[i]) - F(1)
+            sums[i] = F(2) * logistic(F(2) * sums[i]) - F(1)
     else:
         for i in range(len(sums)):
-            sums[i] = max(sums[i], -FLATTEST) * _sigmoid(sums[i])
+            sums[i] = max(sums[i], -FLATTEST) * logistic(sums[i])
 
 
 @kernel
@@ -146,11 +146,11 @@ def activate_backward(sums: Array, activation: int, gradient: Array) -> None:
             gradient[i] = gradient[i] if sums[i] > 0 else F(0)
     elif activation == TANH:
         for i in range(len(sums)):
-            sigmoid = _sigmoid(F(2) * sums[i])
+            sigmoid = logistic(F(2) * sums[i])
             gradient[i] *= F(4) * sigmoid * (F(1) - sigmoid)
     else:
         for i in range(len(sums)):
-            sigmoid = _sigmoid(sums[i])
+            sigmoid = logistic(sums[i])
             gradient[i] *= sigmoid * (F(1) + sums[i] * (F(1) - sigmoid))
 
 

@@ -14,7 +14,7 @@ from tally_env.core.types import Array
 class Moves(NamedTuple):
     """The moves worth rating in some games. A value is `guess + unit * the network's output`."""
 
-    edges: Array  # game i has the moves from edges[i] to edges[i + 1]
+    edges: Array  # game i has the moves from edges[i] to edges[i + 1]; none if an opponent is to move
     seats: Array  # by game: the mover
     units: Array  # by game
     actions: Array  # the rest are by move
@@ -38,6 +38,11 @@ class Arena(ABC):
     outputs: ClassVar[int] = 1  # of its kind of network, whose first is the value
     fixed_weights: ClassVar[Mapping[str, Array]] = {}  # that its kind of network has beside its layers
     codebook: Array | None = None
+    # Games that began together may stay in step, so that a minibatch holds one stage of play. Some then get ahead.
+    head_starts: ClassVar[int] = 1
+
+    def prepare(self) -> None:  # noqa: B027
+        """After each step, on one thread."""
 
     @abstractmethod
     def moves(self, rows: slice) -> Moves: ...

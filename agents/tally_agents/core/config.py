@@ -12,6 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 NotNegative = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Arguments = Annotated[dict[str, JsonValue], BeforeValidator(typed)]  # for a user's own class
+CURRENT, SNAPSHOTS = OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
 
 
 class PolicySettings(Model):
@@ -30,7 +31,7 @@ class EvaluationSettings(Model):
 
 class SelfPlaySettings(Model):
     table_sizes: list[Whole] | None = Field(default=None, min_length=1)  # the game fills in its default
-    opponents: dict[str, Positive] = Field(default={"current": 1, "snapshots": 1, "greedy": 1}, min_length=1)
+    opponents: dict[str, Positive] = Field(default={CURRENT: 1, SNAPSHOTS: 1, "greedy": 1}, min_length=1)
     snapshot_every: Count = 500_000
     pool_size: Annotated[Whole, Field(ge=1, le=100)] = 8
     objective: Literal["margin", "win"] = "margin"

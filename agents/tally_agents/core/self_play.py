@@ -1,6 +1,6 @@
 """The games that self-play trains on."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,16 @@ from tally_env.core.seats import Opponent, SeatBatch
 from tally_env.core.turns import NOBODY, Rules
 from tally_env.core.types import Array
 
-Shares = list[tuple[Opponent, float]]  # each opponent, with its share of the seats
 PERCENT = 100
 TICKETS = 1024  # that the opponents share, so a share is honoured to one part in this
+
+
+class Share(NamedTuple):
+    opponent: Opponent
+    size: float  # of its share of the seats
+
+
+Shares = dict[str, Share]  # by the names in `self_play.opponents`
 
 
 @kernel
@@ -33,10 +40,11 @@ class SelfPlayBatch(SeatBatch):
     """
 
     def __init__(self, rules: Rules, num_envs: int, opponents: Shares, objective: str) -> None:
-        super().__init__(rules, num_envs, opponents[0][0])
-        shares = np.cumsum([share for _, share in opponents])
+        super().__init__(rules, num_envs, next(iter(opponents.values())).opponent)
+        self.numbers = {name: self._enrol(share.opponent) for name, share in opponents.items()}  # in `seating`
+        shares = np.cumsum([share.size for share in opponents.values()])
         owners = np.searchsorted(shares / shares[-1], (np.arange(TICKETS) + 0.5) / TICKETS)
-        self.tickets = np.array([self._enrol(opponent) for opponent, _ in opponents])[owners]
+        self.tickets = np.array(list(self.numbers.values()))[owners]
         self.to_win, self.potentials = objective == "win", np.zeros(num_envs)
 
     def _step(self, actions: Any, autoreset: bool) -> Frame:
@@ -65,6 +73,28 @@ class SelfPlayBatch(SeatBatch):
     def _seat_players(self, games: Array, rows: Array) -> None:
         _seat_rows(games["stream"].copy(), games["number"].copy(), seating := self.seating[rows], self.tickets)
         self.seating[rows] = seating
+
+    def take_over(self, seed: int) -> Array:
+        """The records, freshly dealt, for a learner that plays in them itself. It has the next two methods for that."""
+        self.reset(seed)
+        self.deal_again(np.arange(self.num_envs))
+        return self._games
+
+    def deal_again(self, rows: Array) -> None:
+        """New games and opponents, with no move played."""
+        self._deal(games := self.games.take(rows), {})
+        self._games[rows] = games
+        self._forget(rows)
+        self._seat_players(games, rows)
+
+    def ask_movers(self, games: Array, rows: Array) -> Array:
+        """The actions of the agents that are to move in `games`, which are states of these rows."""
+        seats = self.rules.movers(games)
+        numbers, actions = self.seating[rows, seats], np.empty(len(rows), np.int64)
+        for number in np.unique(numbers):
+            own = np.flatnonzero(numbers == number)
+            actions[own] = self._ask(number, games.take(own), rows[own], seats[own])
+        return actions
 
     def _next_to_ask(self, waiting: Array) -> Array:
         """Only the agent with the most games waiting. The others' pile up meanwhile, so they take fewer calls."""

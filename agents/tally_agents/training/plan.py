@@ -9,8 +9,6 @@ from tally_agents.evaluation.yardstick import Yardstick
 from tally_agents.storage.checkpoints import Checkpoint
 from tally_env.core.seats import Opponent
 
-CURRENT, SNAPSHOTS = OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
-
 
 class Plan(NamedTuple):
     """A config, with everything that it names already looked up."""

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tally_agents.core.config import SelfPlaySettings
+from tally_agents.core.config import CURRENT, OWN_PLAYERS, SNAPSHOTS, SelfPlaySettings
 from tally_agents.core.learner import Algorithm, Trainable, Weights
-from tally_agents.core.self_play import Shares
+from tally_agents.core.self_play import Share, Shares
 from tally_agents.storage.checkpoints import Checkpoint
-from tally_agents.training.plan import CURRENT, OWN_PLAYERS, SNAPSHOTS
 from tally_env.core.seats import Opponent
 
 
@@ -22,7 +21,7 @@ class Pool:
 
     def opponents(self, others: Mapping[str, Opponent]) -> Shares:
         every = {**self.players, **others}
-        return [(every[name], share) for name, share in self.settings.opponents.items()]
+        return {name: Share(every[name], size) for name, size in self.settings.opponents.items()}
 
     def prepare(self, timesteps: int) -> None:
         """Take a snapshot if one is due, and choose the one to play next."""

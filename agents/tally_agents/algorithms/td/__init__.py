@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from tally_agents.core.config import Config, Count, NotNegative, Positive
+from tally_agents.core.config import CURRENT, Config, Count, NotNegative, Positive, SelfPlaySettings
 from tally_agents.core.learner import Algorithm, Learner, Player, Weights
 from tally_agents.core.schema import Model
 from tally_agents.errors import TallyError
+from tally_env.backend.memory import require_memory
 from tally_env.core.batch import Batch
 
 KIND = "afterstate"  # of policy
+FLOAT_BYTES = 4
 
 
 class TDSettings(Model):
@@ -29,9 +31,13 @@ class TD(Algorithm):
     section, has_distribution = TDSettings, False
 
     def completed(self) -> Config:
-        if "kind" in self.config.policy.model_fields_set:
-            return self.config
-        return self.config.model_copy(update={"policy": self.config.policy.model_copy(update={"kind": KIND})})
+        """At a table it learns by self-play, for the chance of winning."""
+        config = self.config
+        changes: dict[str, Any] = {"policy": _by_default(config.policy, kind=KIND)}
+        if self.game.training.self_play:
+            self_play = config.self_play or SelfPlaySettings()
+            changes["self_play"] = _by_default(self_play, objective="win", opponents={CURRENT: 1})
+        return config.model_copy(update=changes)
 
     def check(self) -> None:
         config = self.config
@@ -43,6 +49,8 @@ class TD(Algorithm):
             raise TallyError(
                 f"td trains policy.kind {KIND!r}, with no policy.args: give only its layers and activation"
             )
+        if config.self_play and self.game.training.self_play and not config.plays_to_win:
+            raise TallyError("td learns the chance of winning, so self_play.objective must be 'win'")
         if not config.masking:
             raise TallyError("td rates legal moves alone, so it needs masking")
 
@@ -65,9 +73,16 @@ class TD(Algorithm):
     def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Any]:
         from tally_agents.algorithms.td.learner import TDLearner
 
-        learner = TDLearner(network, self._values.arena(engine(), seed), self.config, self.settings, seed)
+        arena = self._values.arena
+        require_memory("td with so many n_envs", self.config.n_envs * (arena.seats + 4) * arena.inputs * FLOAT_BYTES)
+        learner = TDLearner(network, arena(engine(), seed), self.config, self.settings, seed)
         return learner, learner
 
     @property
     def _values(self) -> Any:
         return self.game.training.values
+
+
+def _by_default(settings: Model, **defaults: Any) -> Model:
+    unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
+    return settings.model_copy(update=unset)

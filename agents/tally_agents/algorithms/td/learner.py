@@ -9,7 +9,6 @@ what each kind of luck is worth, which explain most of a target's noise away. Th
 mean of 0, so the values stay unbiased.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,16 +24,14 @@ from tally_agents.core.config import Config
 from tally_agents.core.learner import linear
 from tally_agents.errors import TallyError
 from tally_env.backend.jit import allocating_kernel, kernel
-from tally_env.backend.memory import require_memory
 from tally_env.backend.threads import each_of
 from tally_env.core import rng
 from tally_env.core.types import Array
 
 BLOCK = 512  # games in one job
 WARM_UP = 0.01  # the share of a run over which the learning rate rises from nothing
-# Games that began together would stay in step, and a minibatch would hold one stage of play. So some get ahead.
-HEAD_STARTS = 20
 NOISE_BITS = 24
+NO_MOVE = -1  # an opponent's is not the learner's to choose
 EARLY_PACE = 4  # at first the network averages only about the last quarter of the steps
 
 
@@ -54,18 +51,20 @@ class Report(NamedTuple):
 
 
 @allocating_kernel
-def _choose(moves: Moves, outputs: Array, noise: float, key: int) -> tuple[Array, Array]:
-    """Each game's move with the best output after some uniform noise, and the value of its best move without."""
-    chosen, best_values = moves.edges[:-1].copy(), np.full(len(moves.seats), -np.inf, np.float32)
+def _choose(moves: Moves, outputs: Array, noise: float, key: int) -> tuple[Array, Array, Array]:
+    """Each game's best move after some uniform noise, that move's action, and the best value without noise."""
+    games = len(moves.seats)
+    chosen, actions = np.full(games, NO_MOVE), np.zeros(games, np.int64)
+    best_values = np.full(games, -np.inf, np.float32)
     for i in range(len(chosen)):
         best_with_noise = -np.inf
         for move in range(moves.edges[i], moves.edges[i + 1]):
             value = moves.guesses[move] + moves.units[i] * outputs[move]
             best_values[i] = max(best_values[i], value)
             value += noise * moves.units[i] * rng.below(key, move, 2**NOISE_BITS) / 2**NOISE_BITS
-            if value > best_with_noise:
-                chosen[i], best_with_noise = move, value
-    return chosen, best_values
+            if value > best_with_noise or chosen[i] == NO_MOVE:
+                chosen[i], actions[i], best_with_noise = move, moves.actions[move], value
+    return chosen, actions, best_values
 
 
 @kernel
@@ -93,12 +92,13 @@ def _back_up(pending: Pending, moves: Moves, chosen: Array, best_values: Array, 
     )
     for i in range(games):
         mover, move = moves.seats[i], chosen[i]
-        count = _teach(pending, i, mover, best_values[i], lessons, count)
-        for column in range(width):
-            pending.inputs[i, mover, column] = moves.inputs[move, column]
-        for column in range(played.luck.shape[1]):
-            pending.luck[i, mover, column] = played.luck[i, column]
-        pending.guesses[i, mover], pending.units[i, mover] = moves.guesses[move], moves.units[i]
+        if move != NO_MOVE:
+            count = _teach(pending, i, mover, best_values[i], lessons, count)
+            for column in range(width):
+                pending.inputs[i, mover, column] = moves.inputs[move, column]
+            for column in range(played.luck.shape[1]):
+                pending.luck[i, mover, column] = played.luck[i, column]
+            pending.guesses[i, mover], pending.units[i, mover] = moves.guesses[move], moves.units[i]
         for seat in range(seats if played.ended[i] else 0):
             count = _teach(pending, i, seat, played.results[i, seat], lessons, count)
     return Examples(lessons.inputs[:count], lessons.covariates[:count], lessons.targets[:count])
@@ -118,9 +118,8 @@ class TDLearner:
         self.fitted = network.perceptron._replace(weights=matrix(1, len(weights))[0])
         self.fitted.weights[:] = weights
         self.blocks = [slice(start, min(start + BLOCK, config.n_envs)) for start in range(0, config.n_envs, BLOCK)]
-        (example, *_) = arena.moves(slice(1)).inputs
-        require_memory("td with so many n_envs", math.prod(seats) * example.nbytes + 8 * config.n_envs * arena.inputs)
-        inputs = np.zeros((*seats, len(example)), example.dtype)
+        example = arena.moves(slice(1)).inputs
+        inputs = np.zeros((*seats, example.shape[1]), example.dtype)
         self.pending = Pending(
             inputs,
             np.zeros((*seats, arena.kinds_of_luck), np.float32),
@@ -130,7 +129,7 @@ class TDLearner:
         self.lessons: list[Examples] = []
         self._catch_up(1.0)
         for block in self.blocks:
-            for first in np.linspace(block.start, block.stop, HEAD_STARTS, endpoint=False, dtype=int)[1:]:
+            for first in np.linspace(block.start, block.stop, arena.head_starts, endpoint=False, dtype=int)[1:]:
                 self._play(slice(first, block.stop), noise=1.0)
 
     def update(self, progress: float) -> Mapping[str, float]:
@@ -147,6 +146,7 @@ class TDLearner:
         jobs: list[Any] = [partial(self._fit, rate)]
         jobs += [partial(self._play, rows, noise / self.arena.unit) for rows in self.blocks]
         loss, *reports = each_of(jobs, self.config.threads)
+        self.arena.prepare()
         self._catch_up(max(self.settings.tau, EARLY_PACE / (EARLY_PACE + self.moments.steps[0])))
         self.lessons = [report.lessons for report in reports]
         self.steps += self.config.n_envs
@@ -166,8 +166,8 @@ class TDLearner:
             outputs = values(self.network.perceptron, moves.inputs)
         else:
             outputs = coded_values(self.network.perceptron, self.table, moves.inputs)
-        chosen, best_values = _choose(moves, outputs, noise, key)
-        played = self.arena.play(rows, moves.actions[chosen])
+        chosen, actions, best_values = _choose(moves, outputs, noise, key)
+        played = self.arena.play(rows, actions)
         lessons = _back_up(Pending(*(part[rows] for part in self.pending)), moves, chosen, best_values, played)
         results = played.results[played.ended, 0]
         return Report(lessons, len(results), float(results.sum()))

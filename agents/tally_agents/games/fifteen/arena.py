@@ -53,6 +53,7 @@ class FifteenArena(Arena):
     outputs = 2
     kinds_of_luck = 10
     unit = UNIT
+    head_starts = 20
     fixed_weights: ClassVar = {"log_sharpness": np.array(1, np.float32)}  # for PPO, if it starts from this network
 
     def __init__(self, batch: FifteenBatch, seed: int) -> None:

@@ -3,11 +3,13 @@
 The expert weighs these by a formula, the search uses that to pick its candidates, and the networks learn from them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tally_agents.core.columns import Columns
 from tally_env.backend.instructions import lowest_bit, pack_bits, popcount, scratch
-from tally_env.backend.jit import allocating_kernel, kernel
+from tally_env.backend.jit import allocating_kernel, inline_kernel, kernel
 from tally_env.core.cards import RANK, SUIT
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
@@ -44,6 +46,35 @@ OUT_AFTER_EXCHANGE, OUT_BY_LUCK = 0.16, 0.1
 TEN = 9  # that rank's index
 
 
+class Hand(NamedTuple):
+    """What `study` works out about the observer's cards."""
+
+    cards: Array  # ids, by slot
+    unseen: Array  # copies, by id
+    outs: Array  # see `count_outs`
+    suits: Array  # the slots of each
+    worths: Array  # the rest are by subset of the slots
+    scores: Array
+    penalties: Array
+    gains: Array  # see BEST_GAIN
+    promises: Array  # only for subsets of one suit
+
+
+@allocating_kernel
+def blank_hand() -> Hand:
+    small, by_subset = np.empty((4, 52), np.int32), np.empty((5, 1 << HAND), np.int32)
+    worths, scores, penalties, gains, promises = by_subset
+    return Hand(small[0, :HAND], small[1], small[2, :10], small[3, :4], worths, scores, penalties, gains, promises)
+
+
+@kernel
+def chance_of_going_out(observation: Array, position: Array, seat: int) -> float:
+    """Another seat's, at its next turn."""
+    if at.read_count(observation, at.SIZES + seat) == 1:
+        return position[UNSEEN_RANKS + TEN]  # a lone card must be a 10
+    return OUT_AFTER_EXCHANGE if observation[at.EXCHANGED + seat] else OUT_BY_LUCK
+
+
 @kernel
 def _position(observation: Array, unseen: Array, out: Array) -> None:
     players = min(max(at.read_count(observation, at.PLAYERS), 2), rules.MAX_SEATS)
@@ -52,10 +83,8 @@ def _position(observation: Array, unseen: Array, out: Array) -> None:
         out[UNSEEN_RANKS + card % 13] += unseen[card] * share
     safe = 1.0 if at.read_count(observation, at.TURN) + 1 < at.read_count(observation, at.TURNS) else 0.0
     for seat in range(1, players):
-        size = at.read_count(observation, at.SIZES + seat)
-        goes_out = OUT_AFTER_EXCHANGE if observation[at.EXCHANGED + seat] else OUT_BY_LUCK
-        safe *= 1 - (out[UNSEEN_RANKS + TEN] if size == 1 else goes_out)  # a lone card must be a 10
-        out[THEIR_CARDS] += size / (players - 1)
+        safe *= 1 - chance_of_going_out(observation, out, seat)
+        out[THEIR_CARDS] += at.read_count(observation, at.SIZES + seat) / (players - 1)
     out[SAFE] = safe
 
 
@@ -101,64 +130,82 @@ def _outlook(hand: Array, kept: int, worth: int, score: int, unseen: Array) -> i
 
 
 @kernel
-def describe(observation: Array, actions: Array, position: Array, rows: Array) -> None:
-    """Fill in the zeroed columns of one position and of some of its legal actions."""
-    hand, unseen, outs, suits = scratch(10), scratch(52), scratch(10), scratch(4)
-    worths, scores, penalties = scratch(1024), scratch(1024), scratch(1024)  # by subset of the hand
-    gains, promises = scratch(1024), scratch(1024)
-    size = at.read_hand(observation, hand)
-    unseen_in_observation(observation, hand, size, unseen)
+def study(observation: Array, hand: Hand, position: Array) -> int:
+    """Fill in the hand, and the zeroed columns of the position. Returns all the hand's slots, as a subset."""
+    cards, unseen, outs, suits, worths, scores, penalties, gains, promises = hand
+    size = at.read_hand(observation, cards)
+    unseen_in_observation(observation, cards, size, unseen)
     _position(observation, unseen, position)
     count_outs(unseen, outs)
-    lay_scores(hand, size, observation[at.STACK] > 0, worths, scores)
-    subset_totals(hand, size, PENALTY, penalties)
+    lay_scores(cards, size, observation[at.STACK] > 0, worths, scores)
+    subset_totals(cards, size, PENALTY, penalties)
     _best_gains(size, worths, scores, penalties, gains)
-    promises[0], share, average = 0, 1 / max(unseen.sum(), 1), 0.0
+    promises[0] = 0
     for suit in range(4):
-        suits[suit] = suit_slots(hand, size, suit)
+        suits[suit] = suit_slots(cards, size, suit)
         _suit_promises(suit, suits[suit], worths, scores, unseen, promises)
-    for rank in range(13):
-        average += position[UNSEEN_RANKS + rank] * PENALTY[rank]
-    whole = (1 << size) - 1
+    whole, share = (1 << size) - 1, 1 / max(unseen.sum(), 1)
     position[HAND_GAIN], position[HAND_HELD] = gains[whole], penalties[whole]
     for slot in range(size):
         position[HAND_OUT_CHANCE] = max(position[HAND_OUT_CHANCE], outs[worths[whole ^ (1 << slot)] % 10] * share)
-    for i in range(len(actions)):
-        action, row = actions[i], rows[i]
-        laying, draws = action < rules.EXCHANGE, rules.EXCHANGE <= action < rules.KEEP
-        kept = whole & ~(action if laying else 1 << (action - rules.EXCHANGE))
-        row[POINTS] = scores[action & whole] if laying else 0
-        if laying and kept == 0:
-            row[GOES_OUT] = 1
-            continue
-        row[DRAWS], row[CARDS] = draws, popcount(kept) + draws
-        row[HELD], row[BEST_GAIN] = penalties[kept] + draws * average, gains[kept]
-        core, most = kept, -1  # the cards that the next draw joins
-        for slot in range(size):
-            if (kept >> slot) & 1:
-                row[KEPT_RANKS + RANK[hand[slot]] - 1] += 1
-                rest = kept ^ (1 << slot)
-                merit = 256 * outs[worths[rest] % 10] + worths[rest]
-                if laying and merit > most:
-                    core, most = rest, merit
-        if not draws and worths[kept] % 10 == 0:
-            row[OUT_CHANCE], row[OUT_POINTS] = 1, scores[kept]
-        elif action != rules.KEEP:
-            row[OUT_CHANCE] = outs[worths[core] % 10] * share
-            row[OUT_POINTS] = _outlook(hand, core, worths[core], scores[core], unseen) * share
-            for suit in range(4):
-                row[SUIT_PROMISE] += promises[core & suits[suit]] * share
+    return whole
+
+
+@kernel
+def draw_of(hand: Hand, position: Array) -> tuple[float, float]:
+    """The chance of drawing any one unseen card, and the mean penalty of a draw."""
+    average = 0.0
+    for rank in range(13):
+        average += position[UNSEEN_RANKS + rank] * PENALTY[rank]
+    return 1 / max(hand.unseen.sum(), 1), average
+
+
+@inline_kernel
+def describe(hand: Hand, slots: int, draw: tuple[float, float], action: int, row: Array) -> None:
+    """Fill in the zeroed columns of an action that is legal with the cards in `slots`. Slots keep their numbers."""
+    cards, unseen, outs, suits, worths, scores, penalties, gains, promises = hand
+    share, average = draw
+    laying, draws = action < rules.EXCHANGE, rules.EXCHANGE <= action < rules.KEEP
+    kept = slots & ~(action if laying else 1 << (action - rules.EXCHANGE))
+    row[POINTS] = scores[action & slots] if laying else 0
+    if laying and kept == 0:
+        row[GOES_OUT] = 1
+        return
+    row[DRAWS], row[CARDS] = draws, popcount(kept) + draws
+    row[HELD], row[BEST_GAIN] = penalties[kept] + draws * average, gains[kept]
+    core, most, left = kept, -1, kept  # `core` has the cards that the next draw joins
+    while left:
+        slot, left = lowest_bit(left), left & (left - 1)
+        row[KEPT_RANKS + RANK[cards[slot]] - 1] += 1
+        rest = kept ^ (1 << slot)
+        merit = 256 * outs[worths[rest] % 10] + worths[rest]
+        if laying and merit > most:
+            core, most = rest, merit
+    if not draws and worths[kept] % 10 == 0:
+        row[OUT_CHANCE], row[OUT_POINTS] = 1, scores[kept]
+    elif action != rules.KEEP:
+        row[OUT_CHANCE] = outs[worths[core] % 10] * share
+        row[OUT_POINTS] = _outlook(cards, core, worths[core], scores[core], unseen) * share
+        for suit in range(4):
+            row[SUIT_PROMISE] += promises[core & suits[suit]] * share
 
 
 @allocating_kernel
 def consequences(observations: Array, actions: Array, edges: Array) -> tuple[Array, Array]:
     """The columns of each position and of each action. Position i's actions are `actions[edges[i]:edges[i + 1]]`."""
-    positions = np.zeros((len(observations), POSITION_COLUMNS), np.float32)
+    positions, hand = np.zeros((len(observations), POSITION_COLUMNS), np.float32), blank_hand()
     rows = np.zeros((len(actions), ACTION_COLUMNS), np.float32)
     for i in range(len(observations)):
         if edges[i] < edges[i + 1]:
-            describe(observations[i], actions[edges[i] : edges[i + 1]], positions[i], rows[edges[i] : edges[i + 1]])
+            slots = study(observations[i], hand, positions[i])
+            describe_all(hand, slots, draw_of(hand, positions[i]), actions[edges[i] : edges[i + 1]], rows[edges[i] :])
     return positions, rows
+
+
+@kernel
+def describe_all(hand: Hand, slots: int, draw: tuple[float, float], actions: Array, rows: Array) -> None:
+    for j in range(len(actions)):
+        describe(hand, slots, draw, actions[j], rows[j])
 
 
 @allocating_kernel

@@ -12,7 +12,9 @@ from tally_agents.core.game import TurnGame
 from tally_agents.core.policies import STOCK_KINDS, Policies, PolicyKind
 from tally_agents.core.schema import Whole
 from tally_agents.core.scoring import Scoring
-from tally_agents.core.training import Training
+from tally_agents.core.training import Training, Values
+from tally_agents.games.tens.arena import TensArena
+from tally_agents.games.tens.champion import ChanceAgent
 from tally_agents.games.tens.heuristics import Expert, Greedy, Hoarder
 from tally_agents.games.tens.policy_search import PolicySearch
 from tally_agents.games.tens.search import Search
@@ -88,7 +90,8 @@ class Tens(TurnGame):
 
     @property
     def training(self) -> Training:
-        return Training(self.among_yardsticks, self_play=TensSelfPlay(self.rules))
+        values = Values(TensArena, ChanceAgent) if self.observation == "default" else None
+        return Training(self.among_yardsticks, self_play=TensSelfPlay(self.rules), values=values)
 
     @property
     def policies(self) -> Policies:

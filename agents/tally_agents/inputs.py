@@ -1,5 +1,6 @@
 """What our own agents accept: a batch of one game's observations and masks, or a single one of each."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
@@ -52,3 +53,17 @@ def batched(method: F) -> F:
         return method(self, observations, masks, *args, **kwargs)
 
     return cast(F, checked)
+
+
+class RatedByChances(ABC):
+    """Gives `rate` to a policy."""
+
+    rating_unit = "logit"
+
+    @abstractmethod
+    def chances(self, observations: Array, masks: Array) -> Array: ...
+
+    def rate(self, observations: Array, masks: Array) -> Array:
+        """The log of its chance of playing each action. That is finite if the action is legal, and -inf if not."""
+        chances = np.maximum(self.chances(observations, masks), np.finfo(np.float32).tiny)
+        return np.where(masks, np.log(chances), -np.inf)

@@ -48,6 +48,7 @@ class Abilities(NamedTuple):
     remembers: bool  # whether its `act` takes `ids`
     forget: Callable[[Array], object] | None  # is told the ids whose games have ended
     rate: Callable[[Array, Array], Array] | None  # from observations and masks to a rating for every action
+    rating_unit: str  # `points`, `win` for chances of winning, or `logit` for the logs of its `chances`
     chances: Callable[[Array, Array], Array] | None  # likewise, to its probability of playing each
     # For our own compiled agents: moves the seats that have its number, in a batch's records. See `SeatBatch`.
     play_seats: Callable[[Array, Array, int], None] | None
@@ -64,6 +65,7 @@ class Abilities(NamedTuple):
             remembers,
             getattr(agent, "forget", None) if remembers else None,
             getattr(agent, "rate", None),
+            getattr(agent, "rating_unit", "points"),
             getattr(agent, "chances", None),
             getattr(agent, "play_seats", None) if is_unwrapped else None,
         )

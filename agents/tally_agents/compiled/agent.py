@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Space
 
 from tally_agents.compiled.perceptron import fitting
-from tally_agents.inputs import Sizes, batched
+from tally_agents.inputs import RatedByChances, Sizes, batched
 from tally_env.backend.jit import allocating_kernel
 from tally_env.core.types import Array
 
@@ -76,7 +76,7 @@ class CompiledAgent(ABC):
         return self._chosen(logits)
 
 
-class CompiledPolicy(CompiledAgent):
+class CompiledPolicy(CompiledAgent, RatedByChances):
     """One whose scores are logits."""
 
     @batched

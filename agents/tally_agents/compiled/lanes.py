@@ -5,11 +5,12 @@ Numba vectorises plain loops too, but will not keep a block of sums in registers
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
+HAS_WIDE_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 

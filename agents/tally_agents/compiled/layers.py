@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tally_agents.compiled.lanes import LANES, add, load, multiply_add, repeat, store, total
+from tally_agents.compiled.lanes import HAS_WIDE_REGISTERS, LANES, add, load, multiply_add, repeat, store, total
 from tally_env.backend.instructions import CACHE_LINE
 from tally_env.backend.jit import allocating_kernel, inline_kernel, kernel
 from tally_env.core.types import Array
@@ -37,9 +37,9 @@ def matrix(rows: int, columns: int) -> Array:
 
 @kernel
 def add_product(left: Array, right: Array, out: Array) -> None:
-    """`out += left @ right`, over the rows that `right` has. Four rows go at once, so that they share each load."""
+    """`out += left @ right`, over the rows that `right` has. They go by twos or fours, which share each load."""
     last = len(out) - 1
-    for a in range(0, len(out), 4):
+    for a in range(0, len(out), 4 if HAS_WIDE_REGISTERS else 2):  # as many rows' sums as the registers can hold
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)  # at the end, the last row is done again
         for j in range(0, out.shape[1], LANES):
             sum_a, sum_b, sum_c, sum_d = load(out, a, j), load(out, b, j), load(out, c, j), load(out, d, j)
@@ -51,8 +51,9 @@ def add_product(left: Array, right: Array, out: Array) -> None:
                 sum_d = multiply_add(repeat(left, d, k), weights, sum_d)
             store(out, a, j, sum_a)
             store(out, b, j, sum_b)
-            store(out, c, j, sum_c)
-            store(out, d, j, sum_d)
+            if HAS_WIDE_REGISTERS:  # otherwise these two sums are unused, and the compiler leaves them out
+                store(out, c, j, sum_c)
+                store(out, d, j, sum_d)
 
 
 @allocating_kernel

@@ -16,15 +16,15 @@ View = dict[str, Any]  # JSON for the page
 class Opinion(NamedTuple):
     """What an agent thinks of one position's legal actions."""
 
-    unit: str  # `points`, `chance`, or `choice` if the agent only names its move, which is then rated 1
+    unit: str  # `points`, `win`, `chance` of playing it, or `choice` if the agent only names its move, which is then rated 1
     ratings: dict[int, float]  # by action; the first is the agent's own
 
     @classmethod
     def of(cls, entrant: Entrant, observations: Array, masks: Array) -> "Opinion":
         """Ask about a batch of one position. The agent is called once, as it may be slow."""
-        legal = np.flatnonzero(masks[0]).tolist()
-        for unit, method in (("points", entrant.abilities.rate), ("chance", entrant.abilities.chances)):
-            if method:
+        legal, abilities = np.flatnonzero(masks[0]).tolist(), entrant.abilities
+        for unit, method in ((abilities.rating_unit, abilities.rate), ("chance", abilities.chances)):
+            if method and unit in ("points", "win", "chance"):  # logits mean nothing to a person
                 ratings = ratings_by(entrant, method, observations, masks)[0]
                 own = int(ratings.argmax())
                 return cls(unit, {action: float(ratings[action]) for action in (own, *legal)})

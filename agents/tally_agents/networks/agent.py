@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tally_agents.inputs import Sizes, batched
+from tally_agents.inputs import RatedByChances, Sizes, batched
 from tally_agents.networks.generators import drawing_from
 from tally_agents.networks.network import Network, Weights
 from tally_env.core.types import Array
@@ -13,7 +13,7 @@ from tally_env.core.types import Array
 CHUNK = 512  # rows to a forward pass: the activations of their legal actions still fit in the cache
 
 
-class PolicyAgent:
+class PolicyAgent(RatedByChances):
     """Plays the likeliest legal action.
 
     Args:

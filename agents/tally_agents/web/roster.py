@@ -51,7 +51,7 @@ class Roster:
         """The names, with the one that gives hints and the one that takes a seat, unless the person chooses others."""
         quick = [name for name in _built_in(game) if not game.built_ins[name].is_search]
         players = [*self.own[game.name], *quick]
-        return {"names": self.names(game), "adviser": _built_in(game)[0], "player": players[0]}
+        return {"names": self.names(game), "adviser": quick[0], "player": players[0]}
 
     def entrants(self, game: type[Game], names: list[str]) -> list[Entrant]:
         """New copies of these agents. Seats with the same name share one."""

@@ -23,7 +23,7 @@ def review(entrant: Entrant, states: Array, played: Array) -> Review:
     """Compare the group played in each state with the agent's. The agent never learns the deck's true order."""
     observations, info = _batch_at(states).look()
     masks, rows = info["action_mask"], np.arange(len(states))
-    if rate := entrant.abilities.rate:
+    if (rate := entrant.abilities.rate) and entrant.abilities.rating_unit == "points":
         points = ratings_by(entrant, rate, observations, masks)
         return Review(points.argmax(axis=1), points.max(axis=1) - points[rows, played], 0)
     preferred = entrant.ask_once(observations, masks)

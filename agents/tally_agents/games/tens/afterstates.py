@@ -10,7 +10,8 @@ from tally_agents.compiled.layers import F, logistic
 from tally_agents.core.columns import Columns
 from tally_agents.games.tens import consequences as c
 from tally_agents.games.tens.features import SCALES
-from tally_agents.games.tens.odds import Odds, has_moved, points_ahead, rounds_after, threat
+from tally_agents.games.tens.odds import Odds, has_moved, points_ahead, rounds_after
+from tally_agents.games.tens.prospects import threat
 from tally_env.backend.instructions import lowest_bit, scratch
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.core.cards import RANK

@@ -8,7 +8,8 @@ from tally_agents.core.config import CURRENT
 from tally_agents.core.self_play import SelfPlayBatch
 from tally_agents.games.tens import luck
 from tally_agents.games.tens.afterstates import INPUTS
-from tally_agents.games.tens.odds import UNIT_POINTS, chance_of_winning
+from tally_agents.games.tens.odds import UNIT_POINTS
+from tally_agents.games.tens.prospects import chance_of_winning
 from tally_agents.games.tens.seating import views
 from tally_agents.games.tens.turns import SHORTLIST, parts_of, turn_of, turns
 from tally_env.backend.jit import allocating_kernel, kernel

@@ -21,6 +21,7 @@ NOTHING = -1  # in place of an action that cannot be taken back
 
 class Policy(Agent, Protocol):
     def chances(self, observations: Array, masks: Array) -> Array: ...
+    def rate(self, observations: Array, masks: Array) -> Array: ...
 
 
 @kernel

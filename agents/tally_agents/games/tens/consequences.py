@@ -44,6 +44,8 @@ POSITION_COLUMNS = _position_columns.size
 # The chance that another seat goes out at its next turn. A hand chosen for its outs has about two ranks in 13.
 OUT_AFTER_EXCHANGE, OUT_BY_LUCK = 0.16, 0.1
 TEN = 9  # that rank's index
+LOWER_SLOTS = 5
+BLOCK = 1 << LOWER_SLOTS  # subsets that differ in those slots alone
 
 
 class Hand(NamedTuple):
@@ -90,9 +92,25 @@ def _position(observation: Array, unseen: Array, out: Array) -> None:
 
 @kernel
 def _best_gains(size: int, worths: Array, scores: Array, penalties: Array, gains: Array) -> None:
-    for subset in range(1 << size):
-        gains[subset] = (worths[subset] % 10 == 0) * (scores[subset] + penalties[subset])
-    for slot in range(size):
+    """For each subset, the best gain of any legal lay within it.
+
+    Each slot in turn lets the subsets that have it do without it. For the lower slots those would be short loops,
+    which do not vectorise. So there each legal lay is passed straight to the subsets that hold it.
+    """
+    completing = scratch(10)  # by the upper slots' worth modulo ten, a bit for each choice of lower ones that is legal
+    completing[:] = 0
+    for lower in range(min(1 << size, BLOCK)):
+        completing[-worths[lower] % 10] |= 1 << lower
+    gains[: max(1 << size, BLOCK)] = 0
+    for upper in range(0, 1 << size, BLOCK):
+        legal = np.uint32(completing[worths[upper] % 10])
+        while legal:
+            lay, legal = upper + lowest_bit(legal), np.uint32(legal & (legal - 1))
+            holder = lay
+            while holder < upper + BLOCK:
+                gains[holder] = max(gains[holder], scores[lay] + penalties[lay])
+                holder = (holder + 1) | lay
+    for slot in range(LOWER_SLOTS, size):
         for start in range(0, 1 << size, 2 << slot):
             without, with_it = gains[start : start + (1 << slot)], gains[start + (1 << slot) : start + (2 << slot)]
             for i in range(len(without)):

@@ -65,6 +65,7 @@ class Tens(TurnGame):
             "ppo": BuiltIn(checkpoint=HERE / "ppo.safetensors"),
             "master": BuiltIn(checkpoint=HERE / "master.safetensors"),
             "master-search": BuiltIn(PolicySearch, HERE / "master.safetensors", is_search=True),
+            "champion": BuiltIn(checkpoint=HERE / "champion.safetensors"),
         }
     )
     table = TensTable

@@ -7,19 +7,18 @@ import math
 from typing import NamedTuple
 
 from tally_agents.games.tens import consequences as c
-from tally_agents.games.tens.standings import LATE_LUCK, temperature
+from tally_agents.games.tens.prospects import head_start, round_luck, threat
 from tally_env.backend.jit import kernel
 from tally_env.core.types import Array
 from tally_env.tens import observation as at
-from tally_env.tens import rules
-from tally_env.tens.rules import TensState
 from tally_env.tens.scoring import HAND
 
 # Guesses at another seat's hand, in points.
 FULL_PENALTY, PENALTY_A_CARD = 77, 6
 FULL_HOUSE_POINTS, OUT_POINTS_A_CARD = 140, 7  # for going out
 FIRST_LAY, LATER_LAYS = 60, 3  # what it gains in time, less the penalty that it is left with
-ENDING_LUCK = 0.02  # of a round's luck, what the hidden hands leave open if it ends now
+# Temperatures, in points: of a whole last round, of the rest of one under way, and of the hidden hands if it ends now.
+LAST_ROUND_LUCK, LATE_LUCK, ENDING_LUCK = 85, 25, 7
 UNIT_POINTS = 100
 LEAST_STAKE = 0.03  # added to p(1 - p), so that a game that is all but decided keeps a unit
 
@@ -41,14 +40,10 @@ class Odds(NamedTuple):
 
 
 @kernel
-def chance_of_winning(game: TensState, seat: int) -> float:
-    """Between two rounds, by the totals."""
-    if game.phase == rules.OVER:
-        return rules.earned(game, seat, rules.WIN)
-    luck, threats = temperature(game.rounds - game.round), 0.0
-    for other in range(game.players):
-        threats += threat(game.totals[other] - game.totals[seat], luck)  # the seat's own is 1
-    return 1 / threats
+def temperature(players: int, rounds: int, luck_of_this_one: float) -> float:
+    """Of one softmax that roughly stands for `prospects`, with so many rounds after this one."""
+    later = LAST_ROUND_LUCK**2 + (rounds - 1) * round_luck(players) ** 2 if rounds else 0
+    return math.sqrt(later + luck_of_this_one**2)
 
 
 @kernel
@@ -64,22 +59,19 @@ def has_moved(seen: Array, seat: int) -> bool:
 
 @kernel
 def points_ahead(seen: Array, seat: int, with_laid: bool) -> float:
-    """Of the observer."""
-    totals = (seen[at.TOTALS + seat] - seen[at.TOTALS]) * at.UNITS[at.TOTALS]
-    return totals + with_laid * (at.read_count(seen, at.POINTS + seat) - at.read_count(seen, at.POINTS))
-
-
-@kernel
-def threat(points: float, luck: float) -> float:
-    """The odds of losing to one seat that is so many points ahead. Those of several seats add up."""
-    return math.exp(min(max(points / luck, -40), 40))
+    """Of the observer, counting what the order of play in later rounds is worth."""
+    players, next_opener = max(at.read_count(seen, at.PLAYERS), 2), at.read_count(seen, at.OPENER) + 1
+    points = (seen[at.TOTALS + seat] - seen[at.TOTALS]) * at.UNITS[at.TOTALS]
+    points += head_start(players, seat - next_opener, rounds_after(seen))
+    points -= head_start(players, -next_opener, rounds_after(seen))
+    return points + with_laid * (at.read_count(seen, at.POINTS + seat) - at.read_count(seen, at.POINTS))
 
 
 @kernel
 def odds_of(seen: Array, position: Array) -> Odds:
     players, rounds = max(at.read_count(seen, at.PLAYERS), 2), rounds_after(seen)
-    opening_luck, luck = temperature(rounds + 1), temperature(rounds + LATE_LUCK)
-    ending_luck = temperature(rounds + ENDING_LUCK)
+    opening_luck, luck = temperature(players, rounds + 1, 0), temperature(players, rounds, LATE_LUCK)
+    ending_luck = temperature(players, rounds, ENDING_LUCK)
     opening = now = waiting = later = 0.0  # sums of threats
     for seat in range(1, players):
         held = _penalty(at.read_count(seen, at.SIZES + seat))

@@ -38,7 +38,7 @@ class PolicySearch:
     The policy plays every seat in those playouts. Its own move stands unless another is clearly better.
     """
 
-    observation = "history"
+    observation, rating_unit = "history", "logit"
     sizes = Sizes(history.SIZE, rules.NUM_ACTIONS, shorter_observation=observation_layout.SIZE)
 
     def __init__(self, policy: Policy, seed: int = 0, budget: int = 384) -> None:
@@ -52,6 +52,13 @@ class PolicySearch:
             chances = self.policy.chances(observations[row, : observation_layout.SIZE], masks[row])
             actions[row] = self._choose(observations[row], _candidates(chances))
         return actions
+
+    @batched
+    def rate(self, observations: Array, masks: Array) -> Array:
+        """The policy's ratings, with the move that the search chooses raised above the rest."""
+        ratings = self.policy.rate(observations[:, : observation_layout.SIZE], masks)
+        ratings[np.arange(len(masks)), self.act(observations, masks)] = ratings.max(axis=1) + 1
+        return ratings
 
     def _choose(self, seen: Array, candidates: Array) -> int:
         """The first candidate is the policy's own move."""

@@ -6,6 +6,7 @@ import { choice, note } from "./widgets.js";
 const ABOUT = {
   fifteen: {
     distilled: "A neural network that learnt from perfect play, and comes very close to it.",
+    td: "A neural network that learnt what each position is worth, from its scores alone.",
     ppo: "A neural network that learnt by playing, from its scores alone.",
     lookahead: "Tries each move on many shuffles of the unseen cards, and takes the best on average.",
     "tens-first": "Clears a set with a card worth 10 if it can, and otherwise the smallest set.",
@@ -15,7 +16,8 @@ const ABOUT = {
     optimal: "Plays perfectly, from an exact solution of the game.",
   },
   tens: {
-    "master-search": "The strongest. It tries master's best moves on guesses at the hidden cards, which takes a moment.",
+    champion: "The strongest: a neural network that learnt its chance of winning by playing against itself.",
+    "master-search": "Tries master's best moves on guesses at the hidden cards. It is slow, and no stronger than master.",
     master: "A neural network that plays to win the whole game, minding everyone's totals.",
     ppo: "A neural network that learnt against itself to outscore the others in each round.",
     search: "Tries expert's best moves on guesses at the hidden cards.",

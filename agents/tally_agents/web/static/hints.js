@@ -11,6 +11,11 @@ const RATINGS = {
     meaning: "how strongly the agent leans to each move, out of 100%",
     text: (rating) => `${(100 * rating).toFixed(1)}%`,
   },
+  win: {
+    heading: "Wins",
+    meaning: "your chance of winning the whole game after the move, as the agent judges it",
+    text: (rating) => `${(100 * rating).toFixed(1)}%`,
+  },
   points: {
     heading: "Outlook",
     meaning: "what the agent thinks the move is worth in the long run, in points",
@@ -18,7 +23,7 @@ const RATINGS = {
   },
 };
 
-/** The agent that this tab asks for hints: the strongest, until the person chooses another. */
+/** The agent that this tab asks for hints: the strongest that is quick, until the person chooses another. */
 export class Adviser {
   constructor(game, offer) {
     this.game = game;

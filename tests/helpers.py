@@ -90,3 +90,10 @@ def trainer(config, checkpoint=None):
 
     with seeded_trainer(plan_of(config, NO_TRUST), checkpoint) as made:
         return made
+
+
+def shares(*names):
+    """Equal shares of the seats in self-play, for some of the engine's own opponents."""
+    from tally_agents.core.self_play import Share
+
+    return {name: Share(name, 1) for name in names}

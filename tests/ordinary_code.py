@@ -140,3 +140,29 @@ class SavesAnObject(Reinforce):
 
 class OneWord(Reinforce):
     statistics = "loss"
+
+
+class Recurrent(nn.Module):
+    """Its first state is learnt, and has more than one axis."""
+
+    def __init__(self, observation_size, num_actions):
+        super().__init__()
+        self.cell, self.first = nn.GRUCell(observation_size, 8), nn.Parameter(torch.ones(1, 2, 4))
+        self.actor, self.critic = nn.Linear(8, num_actions), nn.Linear(8, 1)
+
+    def initial_state(self, n):
+        return self.first.expand(n, -1, -1)
+
+    def forward(self, observations, masks, state):
+        hidden = self.cell(observations, state.flatten(1))
+        return self.actor(hidden), self.critic(hidden), hidden.view(-1, 2, 4)
+
+
+class PairOfStates(Recurrent):
+    def initial_state(self, n):
+        return torch.zeros(n, 8), torch.zeros(n, 8)
+
+
+class ReturnsNoState(Recurrent):
+    def forward(self, observations, masks, state):
+        return super().forward(observations, masks, state)[:2]

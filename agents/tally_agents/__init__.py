@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tally_agents.api.loading import load
     from tally_agents.api.oracle import action_values, grade, reference_positions, solve
     from tally_agents.api.training import train
-    from tally_agents.sb3.vec_env import make_vec_env
+    from tally_agents.sb3.making import make_vec_env
     from tally_env.core.types import Agent
 
 __all__ = [
@@ -32,7 +32,7 @@ _HOMES = {
     "evaluate": "tally_agents.api.evaluation",
     "grade": "tally_agents.api.oracle",
     "load": "tally_agents.api.loading",
-    "make_vec_env": "tally_agents.sb3.vec_env",
+    "make_vec_env": "tally_agents.sb3.making",
     "reference_positions": "tally_agents.api.oracle",
     "solve": "tally_agents.api.oracle",
     "train": "tally_agents.api.training",

@@ -10,7 +10,7 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "web": ("starlette", "uvicorn"),
 }
 EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")
-FLAGS = {"changes": "--set"}  # those that are not named after their arguments
+FLAGS = {"changes": "--set", "export": "tally export"}  # those that are not named after their arguments
 RAISED_IN = "This was raised in"
 _in_a_command = False  # not a context variable, since a command's other threads speak for it too
 

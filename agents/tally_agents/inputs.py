@@ -1,4 +1,4 @@
-"""What our own agents accept: a batch of one game's observations and masks, or a single one of each."""
+"""What our own agents share: the check of their inputs, which may be a batch or a single row, ratings and memory."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from tally_agents.errors import TallyError
-from tally_env.core.checks import numbers
+from tally_env.core.checks import numbers, whole_numbers
 from tally_env.core.types import Array
 
 F = TypeVar("F", bound=Callable[..., Array])
@@ -67,3 +67,26 @@ class RatedByChances(ABC):
         """The log of its chance of playing each action. That is finite if the action is legal, and -inf if not."""
         chances = np.maximum(self.chances(observations, masks), np.finfo(np.float32).tiny)
         return np.where(masks, np.log(chances), -np.inf)
+
+
+class Remembering:
+    """An agent that keeps a state for each id. `blank` is the one that a game begins with."""
+
+    needs_past = True
+
+    def start_remembering(self, blank: Array) -> None:
+        self.blank = blank
+        self.states: dict[int, Array] = getattr(self, "states", {})  # new weights carry on with the games in play
+
+    def recall(self, ids: Any, rows: int) -> Array:
+        if ids is None:
+            raise TallyError("this agent has a memory, so act needs ids: a whole number for each row, new in each game")
+        keys = whole_numbers("ids", np.atleast_1d(ids), 2**63, (rows,)).tolist()
+        return np.array([self.states.get(key, self.blank) for key in keys])
+
+    def remember(self, ids: Any, states: Array) -> None:
+        self.states.update(zip(np.atleast_1d(ids).tolist(), map(np.copy, states), strict=True))
+
+    def forget(self, ids: Array) -> None:
+        for key in np.atleast_1d(ids).tolist():
+            self.states.pop(key, None)

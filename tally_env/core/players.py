@@ -46,6 +46,7 @@ class Abilities(NamedTuple):
 
     observation: str  # the kind that it plays from
     remembers: bool  # whether its `act` takes `ids`
+    needs_past: bool  # whether a position says too little for it, without the game that led there
     forget: Callable[[Array], object] | None  # is told the ids whose games have ended
     rate: Callable[[Array, Array], Array] | None  # from observations and masks to a rating for every action
     rating_unit: str  # `points`, `win` for chances of winning, or `logit` for the logs of its `chances`
@@ -60,9 +61,11 @@ class Abilities(NamedTuple):
         observation = getattr(agent, "observation", None)  # an agent may use that name for something else
         # A wrapper that passes on its agent's attributes, or a replaced `act`, must not be bypassed.
         is_unwrapped = hasattr(type(agent), "play_seats") and getattr(type(agent), "act", None) is method
+        observation = observation if isinstance(observation, str) else "default"
         return cls(
-            observation if isinstance(observation, str) else "default",
+            observation,
             remembers,
+            observation == "board" or getattr(agent, "needs_past", False) is True,
             getattr(agent, "forget", None) if remembers else None,
             getattr(agent, "rate", None),
             getattr(agent, "rating_unit", "points"),

@@ -13,7 +13,14 @@ from tally_env.core.checks import InputError, one_of, whole_number, whole_number
 from tally_env.core.types import Array, Info, Records
 from tally_env.fifteen import rules, state
 from tally_env.fifteen.groups import GROUPS, NUM_GROUPS
-from tally_env.fifteen.observation import mask_shape, observation_size, write_mask, write_observation
+from tally_env.fifteen.observation import (
+    OBSERVATIONS,
+    hide_decks,
+    mask_shape,
+    observation_size,
+    write_mask,
+    write_observation,
+)
 from tally_env.fifteen.rules import FifteenState
 from tally_env.fifteen.spaces import SubsetSpace
 
@@ -119,6 +126,7 @@ class FifteenOptions(BatchOptions, total=False):
     action_mode: str
     board_size: int
     suits: int
+    observation: str
 
 
 class FifteenBatch(Batch):
@@ -129,6 +137,7 @@ class FifteenBatch(Batch):
         action_mode: `group`, `subset` or `tap`.
         board_size: Slots on the board, 4 to 16.
         suits: Suits in the pack, 1 to 4.
+        observation: `default`, or `board`, which shows what the last move cleared in place of the deck.
         options: `on_illegal`, which is `ignore` or `raise`; `num_threads`, which changes no result; and `device`.
     """
 
@@ -141,16 +150,20 @@ class FifteenBatch(Batch):
         action_mode: str = "group",
         board_size: int = 16,
         suits: int = 4,
+        observation: str = "default",
         **options: Unpack[BatchOptions],
     ) -> None:
         self.mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
         self.slots, self.suits = checked_variant(board_size, suits)
-        self.width = observation_size(self.mode, self.slots)
+        self.observation = one_of("observation", observation, OBSERVATIONS)
+        self.width = observation_size(self.mode, self.slots)  # of the default one, from which the other is made
         self.mask_shape = mask_shape(self.mode, self.slots)
         self.mask_size = math.prod(self.mask_shape)
         self._blank = FifteenState.blank(pack=13 * self.suits, slots=self.slots)
         super().__init__(num_envs, self._blank, 4 * self.width + self.mask_size + 48, **options)
-        self.observation_space = gym.spaces.Box(0, 1, (self.width,), np.float32)
+        self.observation_space = gym.spaces.Box(
+            0, 1, (observation_size(self.mode, self.slots, observation),), np.float32
+        )
         subsets = self.mode == rules.SUBSET
         self.action_space = SubsetSpace(self.slots) if subsets else gym.spaces.Discrete(self.mask_size)
 
@@ -184,7 +197,7 @@ class FifteenBatch(Batch):
         arrays = (games, actions, observations, masks, boards, scores, reward, terminated, truncated, illegal)
         place.run(_step_rows, arrays, kind, self.mode, plays, deals)
         info = {"action_mask": masks.reshape(n, *self.mask_shape), "board": boards, "score": scores, "illegal": illegal}
-        return Frame(observations, reward, terminated, truncated, info)
+        return Frame(self._as(self.observation, games, observations), reward, terminated, truncated, info)
 
     def step_one(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         """Step a batch of one game as Gymnasium does. It is quicker without the batch's axis."""
@@ -198,6 +211,8 @@ class FifteenBatch(Batch):
             if self.strict:
                 self._require_legal(np.array([action]), kind)
             points, status, score = _step_one(self._games, action, kind, self.mode, observation, mask, board)
+            if self.observation == "board":
+                (observation,) = self._as("board", self._games, observation[None])
         if points == FINISHED:
             raise gym.error.ResetNeeded("the game is over: call reset()")
         if self.mode == rules.SUBSET:
@@ -228,7 +243,21 @@ class FifteenBatch(Batch):
         boards, scores = place.empty((n, self.slots), np.int8), place.empty((n,), np.int64)
         place.run(_show_rows, (games, observations, masks, boards, scores), self.mode)
         masks, illegal = masks.reshape(n, *self.mask_shape), place.full((n,), False, np.bool_)
-        return observations, {"action_mask": masks, "board": boards, "score": scores, "illegal": illegal}
+        info = {"action_mask": masks, "board": boards, "score": scores, "illegal": illegal}
+        return self._as(self.observation, games, observations), info
+
+    def observations_as(self, kind: str, observations: Array, rows: Array) -> Array:
+        if kind != "board" or self.observation == "board":
+            return super().observations_as(kind, observations, rows)
+        return self._as(kind, self._games.take(rows), observations.take(rows, axis=0))
+
+    def _as(self, kind: str, games: Array, observations: Array) -> Array:
+        """Some games' default observations as that kind."""
+        if kind != "board":
+            return observations
+        boards = self.place.empty((len(games), observation_size(self.mode, self.slots, kind)), np.float32)
+        self.place.run(hide_decks, (games, observations, boards))
+        return boards
 
     def _read_actions(self, actions: Any, shape: tuple[int, ...]) -> tuple[Array, int]:
         """Well-formed actions as one int each, and the way to read those ints."""
@@ -278,6 +307,14 @@ class FifteenBatch(Batch):
         games["number"] += 1
         if not _lay_out_rows(games):
             raise InputError(f"the deck's opening board, its first {self.slots} cards, holds no set worth 15")
+
+    def _checked_states(self, states: Any) -> Array:
+        """A state from a release whose records lacked `cleared` will do too."""
+        older = [name for name in FifteenState.dtype().names or () if name != "cleared"]
+        if isinstance(states, np.ndarray) and list(states.dtype.names or ()) == older:
+            states, given = np.zeros(states.shape, FifteenState.dtype()), states
+            states[older] = given
+        return super()._checked_states(states)
 
     def _fault(self, games: Array) -> str | None:
         return state.fault(games, self.slots, self.suits, self.mode)

@@ -7,21 +7,24 @@ import numpy as np
 from tally_env.backend.instructions import lowest_bit, unpack_bits
 from tally_env.backend.jit import inline_kernel, kernel
 from tally_env.core.checks import InputError, numbers, one_of
-from tally_env.core.types import Array
+from tally_env.core.types import Array, Records
 from tally_env.fifteen import rules
 from tally_env.fifteen.groups import NUM_GROUPS, legal_groups
 from tally_env.fifteen.rules import FifteenState
 
 # Where each part starts. The scales are powers of two, so decoding is exact.
 BOARD, DECK, DECK_SIZE, SLOTS = 0, 10, 20, 21
+OBSERVATIONS = ("default", "board")
+CLEARED, BOARD_SIZE = 10, 20  # in the `board` observation these take the place of the deck, and the slots follow
+CLEARED_SCALE = 1 / 4
 PICK_SUMMARY = 11  # the last entries in tap mode: the picked cards of each value, then their sum
 PACK = np.array([4] * 9 + [16])  # cards of each value
 COUNT_SCALE = np.array([1 / 4] * 9 + [1 / 16], np.float32)
 DECK_SCALE, SUM_SCALE = 1 / 64, 1 / 16
 
 
-def observation_size(mode: int, slots: int) -> int:
-    return SLOTS + (0, 10 * slots, 11 * slots + PICK_SUMMARY)[mode]
+def observation_size(mode: int, slots: int, kind: str = "default") -> int:
+    return (SLOTS if kind == "default" else BOARD_SIZE) + (0, 10 * slots, 11 * slots + PICK_SUMMARY)[mode]
 
 
 def mask_shape(mode: int, slots: int) -> tuple[int, ...]:
@@ -51,6 +54,17 @@ def _write_slots(game: FifteenState, out: Array) -> None:
             out[picks + slot] = 1
             out[picks + game.slots + value - 1] += 1 / 4
             out[picks + game.slots + 10] += value * SUM_SCALE
+
+
+@kernel
+def hide_decks(games: Records[FifteenState], observations: Array, out: Array) -> None:
+    """From default observations to `board` ones."""
+    for i in range(len(games)):
+        for v in range(10):
+            out[i, BOARD + v] = observations[i, BOARD + v]
+            out[i, CLEARED + v] = rules.count_cleared(games[i].cleared, v) * CLEARED_SCALE
+        for entry in range(observations.shape[1] - SLOTS):
+            out[i, BOARD_SIZE + entry] = observations[i, SLOTS + entry]
 
 
 @inline_kernel
@@ -89,12 +103,24 @@ class View(NamedTuple):
     picked: Array | None  # (..., slots) booleans; None except in tap mode
 
 
+class BoardView(View):
+    """A decoded `board` observation: a `View` whose `deck` is None, with one more attribute."""
+
+    cleared: Array  # (..., 10) cards of each value that the last move cleared
+
+
 def decode(observation: Any, action_mode: str = "group") -> View:
-    """Turn an observation, or a batch of them, back into whole numbers of cards."""
+    """Turn an observation of either kind, or a batch of them, back into whole numbers of cards."""
     observation = numbers("an observation", observation)
     width = observation.shape[-1]
     mode = rules.ACTION_MODES.index(one_of("action_mode", action_mode, rules.ACTION_MODES))
-    size = next((n for n in range(4, rules.MAX_SLOTS + 1) if observation_size(mode, n) == width), None)
+    sizes = range(4, rules.MAX_SLOTS + 1)
+    if any(observation_size(mode, n, "board") == width for n in sizes):
+        as_default = decode(np.insert(observation, DECK_SIZE, 0, axis=-1), action_mode)
+        view = BoardView(*as_default._replace(deck=None))  # type: ignore[arg-type]
+        view.cleared = np.rint(observation[..., CLEARED:BOARD_SIZE] / CLEARED_SCALE).astype(np.int64)
+        return view
+    size = next((n for n in sizes if observation_size(mode, n) == width), None)
     if size is None:
         raise InputError(f"shape {observation.shape} is not an observation of action_mode {action_mode!r}")
     board, deck = (np.rint(observation[..., at : at + 10] / COUNT_SCALE).astype(np.int64) for at in (BOARD, DECK))

@@ -18,6 +18,7 @@ LIVE, TERMINATED, TRUNCATED = range(3)
 ACTION_MODES = ("group", "subset", "tap")
 GROUP, SUBSET, TAP = range(3)  # how to read an action
 ILLEGAL = -1  # in place of a move's points
+COUNT_BITS = 3  # for each value in `cleared`
 
 
 class FifteenState(Record):
@@ -33,6 +34,7 @@ class FifteenState(Record):
     drawn: Int8  # cards taken from the deck
     stalled: Int8  # steps since a set was cleared
     status: Int8
+    cleared: Int32  # by the last move: the cards of each value, with the aces in the lowest bits
 
 
 @inline_kernel
@@ -53,7 +55,7 @@ def can_move(game: FifteenState) -> bool:
 @kernel
 def lay_out(game: FifteenState) -> bool:
     """Start a game from the record's deck, and say whether its board holds a 15."""
-    game.score = game.picked = game.stalled = 0
+    game.score = game.picked = game.stalled = game.cleared = 0
     game.status, suits = LIVE, game.pack // 13
     for v in range(10):
         game.on_board[v], game.in_deck[v] = 0, suits * (4 if v == 9 else 1)
@@ -120,16 +122,20 @@ def clear(game: FifteenState, subset: int) -> int:
     """Take a set worth 15 off the board, refill its gaps, and return the points."""
     size, drawn, pack = popcount(subset), np.int64(game.drawn), np.int64(game.pack)
     points = 10 * size * size + BONUS * ((drawn < pack) & (drawn + size >= pack))
+    cleared = np.int64(0)
     for depth in range(drawn, drawn + size):
         slot = lowest_bit(subset) & 15
         subset &= subset - 1
-        game.on_board[np.uint8(game.values[slot] - 1)] -= 1
+        index = np.uint8(game.values[slot] - 1)
+        game.on_board[index] -= 1
+        cleared += 1 << (COUNT_BITS * np.int64(index))
         if depth < pack:
             draw_into(game, slot, depth)
         else:
             game.cards[slot], game.values[slot] = -1, 0
     game.drawn = int(min(drawn + size, pack))
     game.score += points
+    game.cleared = int(cleared)
     game.picked = game.stalled = 0
     if not can_move(game):
         game.status = TERMINATED
@@ -150,6 +156,7 @@ def play(game: FifteenState, action: int, kind: int) -> int:
     if subset:
         return clear(game, subset)
     game.stalled += 1
+    game.cleared = 0
     if game.stalled >= PATIENCE:
         game.status = TRUNCATED
     return points
@@ -181,3 +188,9 @@ def useful_taps(game: FifteenState) -> int:
             subset |= (((low & more[0]) | (high & more[1])) != 0) << slot
     subset &= ~game.picked
     return subset if subset else game.picked
+
+
+@kernel
+def count_cleared(cleared: int, index: int) -> int:
+    """Of the value `index + 1`."""
+    return (cleared >> (COUNT_BITS * index)) & ((1 << COUNT_BITS) - 1)

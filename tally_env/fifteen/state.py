@@ -82,6 +82,8 @@ def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
     pick = (picked >> np.arange(rules.MAX_SLOTS)) & 1
     movable = np.logical_or.reduce([(on_board >= group).all(axis=1) for group in GROUPS])
     stalled, score = games["stalled"], games["score"]
+    cleared = rules.count_cleared.py_func(games["cleared"][:, None], np.arange(10))  # type: ignore[attr-defined]
+    gone = np.bincount(rules.VALUE[:pack])[1:] - on_board - in_deck
     status = np.select([~movable, stalled == rules.PATIENCE], [rules.TERMINATED, rules.TRUNCATED], rules.LIVE)
     return first_fault(
         ("a card is on the board twice", (ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)),
@@ -92,6 +94,8 @@ def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
         ("the pick is out of range", (picked >= 0) & (picked < (1 << slots if mode == rules.TAP else 1))),
         ("the pick has an empty slot", pick <= (values > 0)),
         ("the pick is worth 15 or more", (pick * values).sum(axis=1) < TARGET),
+        ("the cards last cleared are still in play", cleared <= gone),
+        ("the cards last cleared are not worth 15", (cleared @ np.arange(1, 11) == TARGET) | (games["cleared"] == 0)),
         ("the count of idle steps is out of range", (stalled >= 0) & (stalled <= rules.PATIENCE)),
         ("the score is out of range", (score >= 0) & (score < 10_000)),
         ("the status does not match the board", games["status"] == status),

@@ -8,10 +8,10 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from tally_agents.core.config import Config, PolicySettings
+from tally_agents.core.config import PolicySettings
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE, imported, in_a_script, require_arguments
-from tally_agents.core.learner import Algorithm, Counts, Learner, Player, Task, Weights
+from tally_agents.core.learner import Algorithm, Counts, Design, Learner, Player, Task, Weights
 from tally_agents.errors import TallyError, require_extra, suggest
 from tally_env.core.batch import Batch
 
@@ -27,7 +27,7 @@ class NetworkAlgorithm(Algorithm):
     def check(self) -> None:
         policy, kinds = self.config.policy, self.game.policies.kinds
         if REFERENCE.fullmatch(kind := policy.kind):
-            if policy != PolicySettings(kind=kind, args=policy.args):
+            if policy.design != PolicySettings(kind=kind, args=policy.args):
                 raise TallyError(f"policy.layers and policy.activation do not reach {kind}: use policy.args")
             require_discrete(self.game, f"policy.kind {kind}")
             return
@@ -68,13 +68,14 @@ class NetworkAlgorithm(Algorithm):
             warnings.warn(f"{name} is defined in this script. {in_a_script(name)}", stacklevel=1)
 
     def network(self) -> "Network":
-        from tally_agents.networks.network import checked_device
+        from tally_agents.networks.network import checked_device, freeze
 
         self.device = checked_device(self.config.device)
         network = network_for(self.game, self.config.policy).to(self.device)
         observations, info = (batch := self.game.engine(TRIAL_GAMES)).reset(0)
         with self.undisturbed():
             network.check(observations, batch.action_masks(info) | (not self.config.masking))
+        freeze(network.by_name(), self.config.policy.freeze)
         return network
 
     def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
@@ -85,15 +86,15 @@ class NetworkAlgorithm(Algorithm):
             agent = resolve_name(kind.agent)(spaces_of(self.game), policy.layers, policy.activation, *options)
         else:
             require_extra("train", f"playing {source}")
-            from tally_agents.networks.agent import PolicyAgent
+            from tally_agents.networks.agent import agent_for
 
             with self.undisturbed():
-                agent = PolicyAgent(network_for(self.game, policy).to(self.device), *options)
+                agent = agent_for(network_for(self.game, policy).to(self.device), *options)
         agent.load_weights(weights, source)
         return agent
 
-    def start_from(self, network: "Network", weights: Weights, theirs: Config, source: object) -> None:
-        take_over = network.load_weights if theirs.policy == self.config.policy else network.start_from
+    def start_from(self, network: "Network", weights: Weights, theirs: Design, source: object) -> None:
+        take_over = network.load_weights if theirs == self.config.policy.design else network.start_from
         take_over(weights, source)
 
     def start(self, network: "Network", engine: Callable[[], Batch], seed: int) -> tuple[Learner, Counts]:
@@ -127,11 +128,11 @@ def network_for(game: Game, policy: PolicySettings) -> "Network":
     spaces, kinds = spaces_of(game), game.policies.kinds
     if policy.kind in kinds:
         return resolve_name(kinds[policy.kind].network)(*spaces, policy.layers, policy.activation)
-    from tally_agents.networks.custom import CustomNetwork
+    from tally_agents.networks.custom import custom_network
 
     module = imported(policy.kind)
     require_arguments(policy.kind, module, "observation_size", "num_actions", **policy.args)
-    return CustomNetwork(*spaces, policy.kind, partial(module, **policy.args))
+    return custom_network(spaces, policy.kind, partial(module, **policy.args))
 
 
 def require_discrete(game: Game, purpose: str) -> None:

@@ -9,14 +9,16 @@ from pydantic import create_model
 from tally_agents.algorithms.dqn import DQN
 from tally_agents.algorithms.own import OwnAlgorithm
 from tally_agents.algorithms.ppo import PPO
+from tally_agents.algorithms.stock import Stock
 from tally_agents.algorithms.td import TD
 from tally_agents.api.games import find_game
-from tally_agents.core.config import Config
+from tally_agents.core.config import SB3, Config
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE
 from tally_agents.core.learner import Algorithm
 from tally_agents.core.schema import validated
 from tally_agents.errors import TallyError, suggest
+from tally_agents.storage.checkpoints import Checkpoint
 from tally_agents.storage.settings import nested, read_settings, with_changes
 from tally_env.core.checks import InputError
 
@@ -25,6 +27,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
     "dqn": DQN,
     "td": TD,
+    SB3: Stock,
 }
 
 
@@ -32,11 +35,12 @@ def game_of(config: Config) -> Game:
     return validated(find_game(config.game), config.env, "env")
 
 
-def algorithm_of(config: Config) -> Algorithm:
+def algorithm_of(config: Config, is_stock: bool = False) -> Algorithm:
+    """`is_stock` says that a user's class is a subclass of Stable-Baselines3's, which only an import can show."""
     if config.algorithm not in ALGORITHMS and not REFERENCE.fullmatch(config.algorithm):
-        choices = suggest(config.algorithm, [*ALGORITHMS, "module:Class"])
+        choices = suggest(config.algorithm, [*(name for name in ALGORITHMS if name != SB3), "module:Class"])
         raise TallyError(f"algorithm: {config.algorithm!r} is not a choice; {choices}")
-    return ALGORITHMS.get(config.algorithm, OwnAlgorithm)(config, game_of(config))
+    return ALGORITHMS.get(SB3 if is_stock else config.section, OwnAlgorithm)(config, game_of(config))
 
 
 @cache
@@ -58,8 +62,9 @@ def checked_config(settings: Any, source: object) -> Config:
 
 
 def _require_no_idle_section(config: Config) -> None:
-    for section in (*ALGORITHMS, "algorithm_args") if config.algorithm in ALGORITHMS else ():
-        if section != config.algorithm and getattr(config, section) != type(config).model_fields[section].default:
+    in_use = (SB3, "algorithm_args") if config.section == SB3 else (config.section,)
+    for section in (*ALGORITHMS, "algorithm_args") if config.section in ALGORITHMS else ():
+        if section not in in_use and getattr(config, section) != type(config).model_fields[section].default:
             raise TallyError(f"{section} has no effect with algorithm {config.algorithm}: remove it, or set it to null")
 
 
@@ -74,6 +79,11 @@ def _fitted(config: Config, game: Game) -> Config:
     return config.model_copy(update={"env": game.model_dump(), "self_play": self_play})
 
 
+def algorithm_in(checkpoint: Checkpoint) -> Algorithm:
+    header = checkpoint.header
+    return algorithm_of(checked_config(header.config, checkpoint.path), is_stock=header.method == SB3)
+
+
 def load_config(source: str | Path | dict[str, Any], changes: dict[str, Any] | None = None) -> Config:
     """The config in a file, under a shipped name or in a dict, with some dotted keys replaced."""
     settings, name = (source, "config") if isinstance(source, dict) else (read_settings(source), source)
@@ -81,5 +91,6 @@ def load_config(source: str | Path | dict[str, Any], changes: dict[str, Any] | N
         raise TallyError("changes must be a dict of dotted keys, such as {'ppo.n_epochs': 4}")
     settings, changes = nested(settings, name), changes or {}
     if changes.get("init") and not settings.get("init"):  # the file's network is for a cold start, and gives way
-        settings.pop("policy", None)
+        policy = settings.pop("policy", None)
+        settings |= {"policy": {"freeze": policy["freeze"]}} if isinstance(policy, dict) and "freeze" in policy else {}
     return checked_config(with_changes(settings, changes), name)

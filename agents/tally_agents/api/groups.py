@@ -19,9 +19,15 @@ INCIDENTAL = {"seed", "device", "threads", "evaluation.every", "evaluation.games
 
 
 class Finished(NamedTuple):
-    run: Run
-    config: Config
+    """A run, or a Stable-Baselines3 model."""
+
+    path: Path
+    config: Config | None  # a model on its own has none
     settings: dict[str, Any]  # that shaped its learning, by dotted key
+
+    @property
+    def seed(self) -> object:
+        return self.config.seed if self.config else self.path
 
 
 class Group(NamedTuple):
@@ -31,17 +37,16 @@ class Group(NamedTuple):
 
 
 def groups_of(labelled: Iterable[tuple[str | None, str | Path]]) -> list[Group]:
-    """Runs with a label are grouped by that, and the rest by their settings."""
+    """Runs with a label are grouped by that, and the rest by their settings. Those of a zip on its own are unknown."""
     by_key: dict[tuple[str | None, str], list[Finished]] = {}
     folders = {(label, user_path(folder).resolve()): user_path(folder) for label, folder in labelled}
     for (label, _), folder in folders.items():
-        if found := _if_finished(Run(folder)):
+        if found := _if_finished(folder):
+            label = label or (None if found.config else str(folder))
             members = by_key.setdefault((label, "" if label else described(dict(sorted(found.settings.items())))), [])
-            twins = [one for one in members if (one.settings, one.config.seed) == (found.settings, found.config.seed)]
+            twins = [one for one in members if (one.settings, one.seed) == (found.settings, found.seed)]
             if twins:
-                warnings.warn(
-                    f"{folder} is left out: it has the settings and seed of {twins[0].run.folder}", stacklevel=1
-                )
+                warnings.warn(f"{folder} is left out: it has the settings and seed of {twins[0].path}", stacklevel=1)
             else:
                 members.append(found)
     if not by_key:
@@ -53,12 +58,17 @@ def groups_of(labelled: Iterable[tuple[str | None, str | Path]]) -> list[Group]:
     ]
 
 
-def _if_finished(run: Run) -> Finished | None:
+def _if_finished(path: Path) -> Finished | None:
+    if path.suffix == ".zip" and not path.is_dir():
+        if not path.is_file():
+            raise TallyError(f"{path}: no such file")
+        return Finished(path, None, {})
+    run = Run(path)
     if not run.exists():
         raise TallyError(f"{run.folder} is not a run folder: it lacks run.json or config.yaml")
     config = load_config(run.config_file)
     if (saved := run.steps_saved()) >= config.total_timesteps:
-        return Finished(run, config, _settings(run, config))
+        return Finished(path, config, _settings(run, config))
     reason = f"it has not finished: its checkpoints have {saved:,} of {config.total_timesteps:,} steps"
     warnings.warn(f"{run.folder} is left out, as {reason}", stacklevel=1)
     return None
@@ -85,9 +95,11 @@ def _shared(members: list[Finished]) -> dict[str, Any]:
 def _differences(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each group's settings that differ. An algorithm's own are named only where runs of that algorithm differ."""
 
+    known = [one for one in settings if one]
+
     def differs(key: str, own: dict[str, Any]) -> bool:
         section = key.partition(".")[0]
-        peers = [one for one in settings if one["algorithm"] == section] or settings
+        peers = [one for one in known if one["algorithm"] == section] or known
         return any(one is own for one in peers) and len({spelt(one.get(key)) for one in peers}) > 1
 
     keys = dict.fromkeys(key for one in settings for key in one)

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tally_agents.api.configs import algorithm_of, checked_config
+from tally_agents.api.configs import algorithm_in
 from tally_agents.api.games import DEFAULT_GAME, GAMES, find_game
 from tally_agents.core.agents import FunctionAgent
 from tally_agents.core.game import Game
@@ -200,8 +200,9 @@ def checkpoint_of(spec: str, game: Game) -> Checkpoint:
 
 def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None = None) -> Source:
     checkpoint = read_checkpoint(path)
-    algorithm = algorithm_of(checked_config(checkpoint.header.config, path))
-    trust.require_import(path, algorithm.config.policy.kind)
+    algorithm = algorithm_in(checkpoint)
+    for reference in algorithm.imports_to_play():
+        trust.require_import(path, reference)
     if run and not checkpoint.header.timesteps:
         warnings.warn(f"{run} has saved no training yet, so it plays with the weights that it began with", stacklevel=1)
     trained_on, is_sampled = algorithm.game, sample and algorithm.has_distribution

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from tally_agents.api.configs import algorithm_of, checked_config, game_of
+from tally_agents.api.configs import algorithm_in, algorithm_of, game_of
 from tally_agents.api.loading import Trust, checkpoint_of, resolve
 from tally_agents.core.agents import Contender
-from tally_agents.core.config import OWN_PLAYERS, Config
-from tally_agents.errors import TallyError, is_from_users_code
+from tally_agents.core.config import OWN_PLAYERS, SB3, Config
+from tally_agents.core.imports import REFERENCE, imported
+from tally_agents.errors import TallyError, is_from_users_code, require_extra
 from tally_agents.evaluation.yardstick import Yardstick
-from tally_agents.storage.checkpoints import Checkpoint
-from tally_agents.training.plan import Plan
+from tally_agents.storage.files import user_path
+from tally_agents.training.plan import Plan, Start
 from tally_env.core.seats import Opponent
 
 
@@ -29,7 +30,7 @@ def _setting(key: str) -> Iterator[None]:
 def plan_of(config: Config, trust: Trust, resuming: bool = False) -> Plan:
     """The user has passed this config, so the modules that it names itself are imported without asking."""
     config, init = (config, None) if resuming else with_init(config, trust)
-    algorithm, game = algorithm_of(config), game_of(config)
+    algorithm, game = algorithm_of(config, _is_stock(config)), game_of(config)
     if not resuming:
         algorithm.check_new_run()
     opponents: dict[str, Opponent] = {}
@@ -41,25 +42,59 @@ def plan_of(config: Config, trust: Trust, resuming: bool = False) -> Plan:
     return Plan(algorithm, yardstick_of(config, trust), opponents, init)
 
 
-def with_init(config: Config, trust: Trust) -> tuple[Config, tuple[Checkpoint, Config] | None]:
-    """The config with the network of its `init`, and that agent's checkpoint and config."""
+def _is_stock(config: Config) -> bool:
+    if config.section == SB3 or not REFERENCE.fullmatch(config.algorithm):
+        return config.section == SB3
+    ancestors = getattr(imported(config.algorithm), "__mro__", ())
+    return any(kind.__module__.startswith("stable_baselines3.") for kind in ancestors)
+
+
+def with_init(config: Config, trust: Trust) -> tuple[Config, Start | None]:
+    """The config with the network of its `init`, and that agent's weights."""
     if config.init is None:
         return config, None
-    game = game_of(config)
     with _setting("init"):
-        checkpoint = checkpoint_of(config.init, game)
-        theirs, ours = checked_config(checkpoint.header.config, checkpoint.path), config.policy
-        if theirs.game != config.game:
-            raise TallyError(f"{config.init} plays {theirs.game}, not {config.game}")
-        if (kind := game.policies.kinds.get(ours.kind)) and kind.builds_on == theirs.policy:
-            return config, (checkpoint, theirs)
-        for key in ours.model_fields_set:
-            if (value := getattr(theirs.policy, key)) != getattr(ours, key):
+        start = _zip_start(config, trust) if config.init.endswith(".zip") else _checkpoint_start(config, config.init)
+        theirs, ours = start.design, config.policy
+        if isinstance(theirs, str):
+            if not _is_stock(config):
+                reason = "a stock actor-critic with the same layers for both, and relu, tanh or silu"
+                raise TallyError(f"{config.init} is not {reason}: only its own algorithm can start from it")
+            return config, start
+        if (kind := game_of(config).policies.kinds.get(ours.kind)) and kind.builds_on == theirs:
+            return config, start
+        for key in ours.model_fields_set - {"freeze"}:
+            if (value := getattr(theirs, key)) != getattr(ours, key):
                 raise TallyError(f"{config.init} has policy.{key} {value}, not {getattr(ours, key)}: leave policy out")
-        if theirs.policy.kind != ours.kind:
-            trust.require_import(checkpoint.path, theirs.policy.kind)
-        algorithm_of(config := config.model_copy(update={"policy": theirs.policy})).check()
-        return config, (checkpoint, theirs)
+        if theirs.kind != ours.kind:
+            trust.require_import(start.source, theirs.kind)
+        config = config.model_copy(update={"policy": theirs.model_copy(update={"freeze": ours.freeze})})
+        algorithm_of(config).check()
+        return config, start
+
+
+def _checkpoint_start(config: Config, spec: str) -> Start:
+    checkpoint = checkpoint_of(spec, game_of(config))
+    theirs = algorithm_in(checkpoint)
+    if theirs.config.game != config.game:
+        raise TallyError(f"{spec} plays {theirs.config.game}, not {config.game}")
+    if theirs.design is None:
+        raise TallyError(f"{spec} has a network of {theirs.config.algorithm}'s own: name its best.zip")
+    return Start(checkpoint.section("policy"), theirs.design, checkpoint.path)
+
+
+def _zip_start(config: Config, trust: Trust) -> Start:
+    require_extra("train", f"starting from {config.init}")
+    from tally_agents.networks.network import weights_of
+    from tally_agents.sb3.zips import load_zip
+
+    model = load_zip(path := user_path(str(config.init)), game := game_of(config), trust.allow_pickle)
+    if model.normalizer:
+        raise TallyError(f"{path} sees its observations through VecNormalize, which a run does not")
+    for key, value in model.trained_on.model_dump().items():
+        if value != getattr(game, key):
+            raise TallyError(f"{path} was trained with {key} {value!r}: set env.{key} to that")
+    return Start(weights_of(model.policy), model.design, path)
 
 
 def yardstick_of(config: Config, trust: Trust) -> Yardstick:

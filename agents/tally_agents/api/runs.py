@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from tally_agents.api.configs import game_of, load_config
+from tally_agents.api.games import DEFAULT_GAME, GAMES
 from tally_agents.api.groups import groups_of
 from tally_agents.api.loading import Trust, require_a_policy, resolve
 from tally_agents.api.plans import stored_yardstick, yardstick_of
 from tally_agents.core.config import Config
 from tally_agents.core.progress import progress_bar
 from tally_agents.core.seeds import HELD_OUT_SEED
-from tally_agents.errors import TallyError, option
+from tally_agents.errors import TallyError, option, require_extra
 from tally_agents.evaluation.curves import Curves, levels
 from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.evaluation.yardstick import Yardstick
@@ -60,25 +61,43 @@ def compare_runs(
 ) -> tuple[Ranking, dict[str, list[Run]]]:
     """Rank finished runs by setting. Returns each group's runs too, by its name."""
     games, groups = whole_number("games", games, 2), groups_of(labelled)
-    first, *others = members = [member for group in groups for member in group.members]
-    for other in others:
-        if (theirs := _rules_of(other.config)) != (ours := _rules_of(first.config)):
+    members = [member for group in groups for member in group.members]
+    (first, config), *others = [(one.path, one.config) for one in members if one.config] or [
+        _setting_of(members[0].path)
+    ]
+    for _, other in others:
+        if (theirs := _rules_of(other)) != (ours := _rules_of(config)):
             raise TallyError(f"these runs are of different games, {ours} and {theirs}: compare them apart")
-        if against is None and _opponent_of(other.config) != _opponent_of(first.config):
+        if against is None and _opponent_of(other) != _opponent_of(config):
             raise TallyError(f"these runs differ in evaluation.against: choose one opponent with {option('against')}")
     if sample:
-        require_a_policy(resolve(member.run.folder, trust) for member in members)
-    judge, rows = judge_of(first.config, trust, first.run.folder, against), []
+        require_a_policy(resolve(member.path, trust) for member in members)
+    judge, rows = judge_of(config, trust, first, against), []
+    for member in (member for member in members if not member.config):
+        resolve(member.path, trust).build(judge.game, 0)  # so that a bad one fails before any plays
     judge.require_memory(games)
     with progress_bar("Evaluating", len(members), show=True) as bar:
         for group in groups:
             results = []
             for member in group.members:
-                results.append(held_out(member.run, judge, games, trust, sample))
+                results.append(held_out(Run(member.path), judge, games, trust, sample))
                 bar.advance(1)
             rows.append(Ranked.of(group.name, group.changes, results))
     ranking = Ranking.of(judge.label, games, rows, sample)
-    return ranking, {row.name: [Run(Path(folder)) for folder in row.folders] for row in ranking.groups}
+    runs = {row.name: [run for folder in row.folders if (run := Run(Path(folder))).exists()] for row in ranking.groups}
+    return ranking, {name: own for name, own in runs.items() if own}
+
+
+def _setting_of(model: Path) -> tuple[Path, Config]:
+    """Where zips meet if no run is among them: as in the run that holds the first, or else in its standard game."""
+    if (run := Run(model.parent)).exists():
+        return run.folder, load_config(run.config_file)
+    require_extra("train", f"playing {model}")
+    from tally_agents.sb3.zips import fits
+
+    return model, load_config(
+        {"game": next((name for name, game in GAMES.items() if fits(model, game())), DEFAULT_GAME)}
+    )
 
 
 def _rules_of(config: Config) -> str:

@@ -9,6 +9,7 @@ import typer
 from tally_agents.cli.compare import compare
 from tally_agents.cli.evaluate import evaluate
 from tally_agents.cli.exploit import exploit
+from tally_agents.cli.export import export
 from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
 from tally_agents.cli.sweep import sweep
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, compare, exploit, solve, grade, play, sweep):
+for command in (train, evaluate, compare, exploit, export, solve, grade, play, sweep):
     app.command()(command)
 
 

@@ -12,7 +12,7 @@ from tally_agents.storage.outputs import require_outputs, write_output
 
 def compare(
     runs: Annotated[
-        list[str], Argument(metavar="[LABEL=]RUN...", help="Folders of finished runs. A label groups them.")
+        list[str], Argument(metavar="[LABEL=]RUN...", help="Finished runs, or SB3 .zip files. A label groups them.")
     ],
     games: Annotated[int, Option(help="Held-out games for each run.")] = 10_000,
     sample: options.Sample = False,

@@ -70,9 +70,12 @@ class CompiledAgent(ABC):
         """A finished row has no legal action, and gets 0."""
         if self.rng is None:
             return self.in_chunks(self.best, observations, masks)
-        logits = self.in_chunks(self.scores, observations, masks)
-        considered = logits > -np.inf
-        logits[considered] += self.rng.gumbel(size=considered.sum())  # the largest is then a draw from their softmax
+        return self.drawn(self.in_chunks(self.scores, observations, masks))
+
+    def drawn(self, logits: Array) -> Array:
+        if self.rng:
+            considered = logits > -np.inf
+            logits[considered] += self.rng.gumbel(size=considered.sum())  # the largest is then a draw by their softmax
         return self._chosen(logits)
 
 

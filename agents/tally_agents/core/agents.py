@@ -40,6 +40,13 @@ class Entrant(NamedTuple):
         self.forget(ids)
         return actions
 
+    def ask_in_turn(self, observations: Array, masks: Array) -> Array:
+        """Ask about one seat's positions in one game, in their order."""
+        ids = players.new_ids(1)
+        actions = [self.ask(seen[None], mask[None], ids)[0] for seen, mask in zip(observations, masks, strict=True)]
+        self.forget(ids)
+        return np.array(actions)
+
 
 class Contender:
     """An entrant that starts every match afresh, so that no match depends on the ones before it."""

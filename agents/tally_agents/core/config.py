@@ -1,5 +1,6 @@
 """The settings of a training run."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -13,6 +14,10 @@ NotNegative = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Arguments = Annotated[dict[str, JsonValue], BeforeValidator(typed)]  # for a user's own class
 CURRENT, SNAPSHOTS = OWN_PLAYERS = ("current", "snapshots")  # the opponents in self-play that are the policy itself
+SB3 = "sb3"  # the section of every Stable-Baselines3 algorithm
+LIBRARY_CLASS = re.compile(r"(stable_baselines3|sb3_contrib)(\.[a-z]\w*)*:[A-Za-z]\w*")
+STOCK_CLASS = re.compile(rf"{LIBRARY_CLASS.pattern}|torch\.(nn|optim):[A-Z]\w*")  # these need no permission
+CLASS_KEY = re.compile(r"policy|\w+_(class|fn)")  # of such an algorithm's arguments, those that take a class
 
 
 class PolicySettings(Model):
@@ -20,6 +25,12 @@ class PolicySettings(Model):
     layers: list[Annotated[Whole, Field(ge=1, le=2048)]] = Field(default=[128, 128], min_length=1, max_length=8)
     activation: Literal["relu", "tanh", "silu"] = "relu"
     args: Arguments = Field(default={})
+    freeze: list[str] = Field(default=[])  # patterns of the names of parameters that training leaves alone
+
+    @property
+    def design(self) -> Self:
+        """The settings that make the network what it is."""
+        return self.model_copy(update={"freeze": []})
 
 
 class EvaluationSettings(Model):
@@ -62,15 +73,27 @@ class Config(Model):
     def plays_to_win(self) -> bool:
         return bool(self.self_play and self.self_play.objective == "win")
 
+    @property
+    def section(self) -> str:
+        """The name of its algorithm's section, if it has one."""
+        return SB3 if LIBRARY_CLASS.fullmatch(self.algorithm) else self.algorithm
+
     def names(self) -> list[str]:
         """The settings that can name a user's module."""
         opponents = self.self_play.opponents if self.self_play else ()
-        return [self.policy.kind, self.algorithm, self.evaluation.against or "", *opponents]
+        return [self.policy.kind, *self.classes(), self.evaluation.against or "", *opponents]
+
+    def classes(self) -> list[str]:
+        """The algorithm, and the classes among its arguments, unless they are Stable-Baselines3's own or torch's."""
+        arguments = self.algorithm_args
+        sections = [arguments, *(value for value in arguments.values() if isinstance(value, dict))]
+        named = [value for one in sections for key, value in one.items() if CLASS_KEY.fullmatch(key)]
+        return [name for name in map(str, [self.algorithm, *named]) if not STOCK_CLASS.fullmatch(name)]
 
     def in_use(self) -> dict[str, Any]:
         """The settings, without those that are unset or belong to another algorithm."""
         sections = type(self).model_fields.keys() - Config.model_fields.keys()
-        unused = sections - {self.algorithm} if self.algorithm in sections else set()  # a user's learner may read any
+        unused = sections - {self.section} if self.section in sections else set()  # a user's learner may read any
         return self.model_dump(exclude=unused, exclude_none=True)
 
     def with_arguments_of(self, stored: "Config") -> Self:

@@ -7,15 +7,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
-from tally_agents.core.config import Config
+from tally_agents.core.config import Config, PolicySettings
 from tally_agents.core.episodes import Episodes
 from tally_agents.core.game import Game
-from tally_agents.core.schema import Model
+from tally_agents.core.schema import M, Model
 from tally_agents.errors import TallyError
 from tally_env.core.batch import Batch
 from tally_env.core.types import Agent, Array
 
 Weights = dict[str, Array]
+Design = (
+    PolicySettings | str
+)  # of a network. One of Stable-Baselines3's that is no `mlp` is known by how torch prints it.
 
 
 class Trainable(Protocol):
@@ -72,12 +75,30 @@ class Algorithm(ABC):
     """One config's way of learning. Its module is imported for every config, so it imports torch late, if at all."""
 
     section: ClassVar[type[Model]]  # its settings, which are under its name in a config
-    has_distribution: ClassVar[bool] = True  # whether its agents' moves can be sampled
+    has_distribution = True  # whether its agents' moves can be sampled
     obeys_masks: ClassVar[bool] = True
 
     def __init__(self, config: Config, game: Game) -> None:
         self.config, self.game = config, game
-        self.settings: Any = getattr(config, config.algorithm, None)
+        self.settings: Any = getattr(config, config.section, None)
+
+    @property
+    def method(self) -> str:
+        """For a checkpoint's header."""
+        return self.config.algorithm
+
+    @property
+    def design(self) -> PolicySettings | None:
+        """Of its network, if `policy` can describe that."""
+        return self.config.policy.design
+
+    def imports_to_play(self) -> list[str]:
+        """The settings whose modules its `player` imports."""
+        return [self.config.policy.kind]
+
+    def copies(self, network: Any) -> dict[str, bytes]:
+        """Files to keep beside each checkpoint, by their endings."""
+        return {}
 
     def completed(self) -> Config:
         """The config, with any defaults that depend on the algorithm."""
@@ -108,7 +129,7 @@ class Algorithm(ABC):
     def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
         """An agent with its own copy of some weights, so that to look at it cannot change how the network learns."""
 
-    def start_from(self, network: Any, weights: Weights, theirs: Config, source: object) -> None:
+    def start_from(self, network: Any, weights: Weights, theirs: Design, source: object) -> None:
         """Take over the weights of `init`."""
         network.load_weights(weights, source)
 
@@ -121,6 +142,12 @@ class Algorithm(ABC):
         episodes = Episodes(engine(), masking=self.config.masking, illegal_penalty=self.config.illegal_penalty)
         episodes.reset(seed)
         return Task(self.config, network, episodes)
+
+
+def by_default(settings: M, **defaults: Any) -> M:
+    """With these values for the keys that the user left out."""
+    unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
+    return settings.model_copy(update=unset)
 
 
 def linear(start: float, end: float, progress: float) -> float:

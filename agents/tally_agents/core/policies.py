@@ -17,7 +17,10 @@ class PolicyKind:
     builds_on: PolicySettings | None = None  # another policy that `init` may be, whose weights it takes over
 
 
-STOCK_KINDS = {"mlp": PolicyKind("tally_agents.networks.mlp:MLP", "tally_agents.compiled.mlp:MLPAgent")}
+STOCK_KINDS = {
+    "mlp": PolicyKind("tally_agents.networks.mlp:MLP", "tally_agents.compiled.mlp:MLPAgent"),
+    "lstm": PolicyKind("tally_agents.networks.lstm:LSTM", "tally_agents.compiled.lstm:LSTMAgent"),
+}
 
 
 @dataclass(frozen=True)

@@ -16,19 +16,20 @@ View = dict[str, Any]  # JSON for the page
 class Opinion(NamedTuple):
     """What an agent thinks of one position's legal actions."""
 
-    unit: str  # `points`, `win`, `chance` of playing it, or `choice` if the agent only names its move, which is then rated 1
+    unit: str  # `points`, `win`, `chance` of playing it, or `choice` if it only names its move, which is then rated 1
     ratings: dict[int, float]  # by action; the first is the agent's own
 
     @classmethod
     def of(cls, entrant: Entrant, observations: Array, masks: Array) -> "Opinion":
-        """Ask about a batch of one position. The agent is called once, as it may be slow."""
-        legal, abilities = np.flatnonzero(masks[0]).tolist(), entrant.abilities
+        """Of the last of a seat's positions. The earlier ones are for an agent that needs them, as any may be slow."""
+        legal, abilities = np.flatnonzero(masks[-1]).tolist(), entrant.abilities
         for unit, method in ((abilities.rating_unit, abilities.rate), ("chance", abilities.chances)):
             if method and unit in ("points", "win", "chance"):  # logits mean nothing to a person
-                ratings = ratings_by(entrant, method, observations, masks)[0]
+                ratings = ratings_by(entrant, method, observations[-1:], masks[-1:])[0]
                 own = int(ratings.argmax())
                 return cls(unit, {action: float(ratings[action]) for action in (own, *legal)})
-        choice = int(entrant.ask_once(observations, masks)[0])
+        first = 0 if abilities.needs_past and abilities.remembers else -1
+        choice = int(entrant.ask_in_turn(observations[first:], masks[first:])[-1])
         if choice not in legal:
             raise TallyError(f"{entrant.name} would play an illegal move here")
         return cls("choice", {action: float(action == choice) for action in (choice, *legal)})

@@ -1,6 +1,7 @@
 """A policy and its critic, as a plain torch module that scores only the legal actions."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Any
 
@@ -92,20 +93,49 @@ class Network(nn.Module):
         initialise(last, gain)
         return nn.Sequential(*hidden, last)
 
+    def by_name(self) -> dict[str, nn.Parameter]:
+        """Its parameters, under the names that `policy.freeze` knows them by."""
+        return dict(self.named_parameters())
+
     def weights(self) -> Weights:
-        return {key: value.cpu().numpy().copy() for key, value in self.state_dict().items()}
+        return weights_of(self)
 
     def has_diverged(self) -> bool:
-        """What is not trained may be infinite, as an attention mask is."""
-        trained = [weights.detach().flatten() for weights in self.parameters() if weights.requires_grad]
-        return not torch.cat(trained).isfinite().all() or any(buffer.isnan().any() for buffer in self.buffers())
+        return has_diverged(self)
 
     def load_weights(self, weights: Weights, source: object) -> None:
-        try:
-            self.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
-        except (RuntimeError, TypeError) as error:
-            detail = str(error).splitlines()[-1].strip()[:200]
-            raise TallyError(f"the weights in {source} do not fit the network: {detail}") from error
+        load_weights(self, weights, source)
+
+
+def weights_of(module: nn.Module) -> Weights:
+    return {key: value.cpu().numpy().copy() for key, value in module.state_dict().items()}
+
+
+def has_diverged(module: nn.Module) -> bool:
+    """What is not trained may be infinite, as an attention mask is."""
+    trained = [weights.detach().flatten() for weights in module.parameters() if weights.requires_grad]
+    return not torch.cat(trained).isfinite().all() or any(buffer.isnan().any() for buffer in module.buffers())
+
+
+def load_weights(module: nn.Module, weights: Weights, source: object) -> None:
+    try:
+        module.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
+    except (RuntimeError, TypeError) as error:
+        detail = str(error).splitlines()[-1].strip()[:200]
+        raise TallyError(f"the weights in {source} do not fit the network: {detail}") from error
+
+
+def freeze(parameters: dict[str, nn.Parameter], patterns: list[str]) -> None:
+    """A pattern has the shell's wildcards, and one that names a layer takes in all of it."""
+    for pattern in patterns:
+        if not (
+            names := [name for name in parameters if fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")]
+        ):
+            raise TallyError(f"policy.freeze: {pattern!r} matches none of the parameters: {', '.join(parameters)}")
+        for name in names:
+            parameters[name].requires_grad_(False)
+    if not any(parameter.requires_grad for parameter in parameters.values()):
+        raise TallyError("policy.freeze leaves nothing to train")
 
 
 def initialise(module: nn.Module, gain: float) -> None:

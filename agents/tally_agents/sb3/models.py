@@ -2,17 +2,26 @@
 
 import inspect
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cloudpickle
-import gymnasium as gym
 import numpy as np
+import torch
+from gymnasium.spaces import flatdim
+from sb3_contrib.ars.policies import ARSPolicy
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 
+from tally_agents.core.config import PolicySettings
 from tally_agents.core.game import Game
+from tally_agents.core.learner import Design, Weights
+from tally_agents.core.schema import validated
 from tally_agents.errors import TallyError, option
-from tally_agents.inputs import Sizes, batched
+from tally_agents.inputs import Remembering, Sizes, batched
 from tally_agents.networks.generators import drawing_from
-from tally_env.core.checks import whole_numbers
+from tally_agents.networks.network import ACTIVATIONS, load_weights
 from tally_env.core.types import Agent, Array
 
 
@@ -25,9 +34,34 @@ class StockModel(NamedTuple):
         """A user's network may be a class that no module holds, which only cloudpickle can carry."""
         return _unpickled, (cloudpickle.dumps(tuple(self)),)
 
+    def player(self, sampling_seed: int | None, masking: bool = True) -> Any:
+        """In the action mode that it was trained in."""
+        kind = RecurrentAgent if hasattr(self.policy, "lstm_actor") else StockAgent
+        return kind(self, sampling_seed, masking)
+
     def agent(self, game: Game, sampling_seed: int | None) -> Agent:
-        kind: Any = RecurrentAgent if hasattr(self.policy, "lstm_actor") else StockAgent
-        return self.trained_on.policies.adapted(kind(self, sampling_seed), game, sampling_seed is not None)
+        return self.trained_on.policies.adapted(self.player(sampling_seed), game, sampling_seed is not None)
+
+    @property
+    def design(self) -> Design:
+        """As our `mlp`, if it is one."""
+        policy, batch = self.policy, self.trained_on.engine(1)
+        if type(policy) not in (MaskableActorCriticPolicy, ActorCriticPolicy):
+            return str(policy)
+        actor, critic = (
+            [layer.out_features for layer in layers[::2]]
+            for layers in (policy.mlp_extractor.policy_net, policy.mlp_extractor.value_net)
+        )
+        activation: Any = next((name for name, kind in ACTIVATIONS.items() if kind is policy.activation_fn), None)
+        is_mlp = type(policy.features_extractor) is FlattenExtractor and actor and actor == critic and activation
+        if not is_mlp or policy.action_net.out_features != Sizes.of(batch.observation_space, batch.action_space).mask:
+            return str(policy)
+        return validated(PolicySettings, {"layers": actor, "activation": activation})
+
+
+def untrained_policy(kind: Any, spaces: Sequence[Any], policy_kwargs: dict[str, Any]) -> Any:
+    schedule = () if issubclass(kind, ARSPolicy) else (lambda _: 0.0,)  # ARS alone has no learning rate
+    return kind(*spaces, *schedule, **policy_kwargs)
 
 
 def _unpickled(content: bytes) -> StockModel:
@@ -37,14 +71,17 @@ def _unpickled(content: bytes) -> StockModel:
 class _Predictor:
     """Plays as the model was trained: with masks only if it is a maskable one, and through its `VecNormalize`."""
 
-    def __init__(self, model: StockModel, sampling_seed: int | None) -> None:
+    def __init__(self, model: StockModel, sampling_seed: int | None, masking: bool) -> None:
         if sampling_seed is not None and not hasattr(model.policy, "get_distribution"):
             kind = type(model.policy).__name__
             raise TallyError(f"{option('sample', True)} needs a policy with a distribution, and a {kind} has none")
         self.model, self.rng = model, None if sampling_seed is None else np.random.default_rng(sampling_seed)
         self.sizes = Sizes.of(model.policy.observation_space, model.policy.action_space)
         self.observation = model.trained_on.policies.observation
-        self.takes_masks = "action_masks" in inspect.signature(model.policy.predict).parameters
+        self.takes_masks = masking and "action_masks" in inspect.signature(model.policy.predict).parameters
+
+    def load_weights(self, weights: Weights, source: object) -> None:
+        load_weights(self.model.policy, weights, source)
 
     def _predict(self, observations: Array, masks: Array, state: Any = None) -> tuple[Array, Any]:
         policy, normalizer, _ = self.model
@@ -55,45 +92,53 @@ class _Predictor:
 
 
 class StockAgent(_Predictor):
+    rating_unit = "logit"
+
+    @batched
+    @torch.no_grad()
+    def rate(self, observations: Array, masks: Array) -> Array:
+        """Its logits, or its action values, in units of its own; -inf where an action is illegal."""
+        policy, normalizer, _ = self.model
+        seen = policy.obs_to_tensor(normalizer.normalize_obs(observations) if normalizer else observations)[0].float()
+        policy.set_training_mode(False)
+        if hasattr(policy, "q_net"):
+            ratings = policy.q_net(seen)
+        elif hasattr(policy, "quantile_net"):
+            ratings = policy.quantile_net(seen).mean(dim=1)
+        elif isinstance(policy, ARSPolicy):
+            ratings = policy.action_net(seen)
+        else:
+            ratings = policy.get_distribution(seen).distribution.logits
+        return np.where(masks, ratings.cpu().numpy(), -np.inf)
+
     @batched
     def act(self, observations: Array, masks: Array) -> Array:
         return self._predict(observations, masks)[0]
 
 
-class RecurrentAgent(_Predictor):
-    """Keeps the LSTM's state for each id."""
-
-    def __init__(self, model: StockModel, sampling_seed: int | None) -> None:
-        super().__init__(model, sampling_seed)
+class RecurrentAgent(_Predictor, Remembering):
+    def __init__(self, model: StockModel, sampling_seed: int | None, masking: bool) -> None:
+        super().__init__(model, sampling_seed, masking)
         layers, _, width = model.policy.lstm_hidden_state_shape
-        self.blank = np.zeros((2, layers, width), np.float32)  # the hidden state and the cell state
-        self.states: dict[int, Array] = {}
+        self.start_remembering(np.zeros((2, layers, width), np.float32))  # the hidden state and the cell state
 
     @batched
-    def act(self, observations: Array, masks: Array, ids: Array) -> Array:
-        keys = whole_numbers("ids", np.atleast_1d(ids), 2**63, (len(masks),)).tolist()
-        before = np.stack([self.states.get(key, self.blank) for key in keys], axis=2)
-        actions, after = self._predict(observations, masks, tuple(before))
-        self.states.update(zip(keys, np.moveaxis(np.array(after), 2, 0), strict=True))
+    def act(self, observations: Array, masks: Array, ids: Array | None = None) -> Array:
+        actions, after = self._predict(observations, masks, tuple(np.moveaxis(self.recall(ids, len(masks)), 0, 2)))
+        self.remember(ids, np.moveaxis(np.array(after), 2, 0))
         return actions
-
-    def forget(self, ids: Array) -> None:
-        for key in np.atleast_1d(ids).tolist():
-            self.states.pop(key, None)
 
 
 def trained_on(name: object, shape: tuple[int, ...] | None, actions: int | None, game: Game) -> Game:
     """The game with the action mode whose spaces are a model's: its observations' shape and its number of actions."""
     if shape is None:
         raise TallyError(f"{name} takes Dict observations, so it was trained through a wrapper that we cannot repeat")
-    for candidate in game.interfaces():
-        batch = candidate.engine(1)
-        (size,) = batch.observation_space.shape
-        if actions == gym.spaces.flatdim(batch.action_space):
-            if shape == (size,):
-                return candidate
-            if np.prod(shape) % size == 0:
-                raise TallyError(f"{name} was trained on stacked frames, of shape {shape}, which we cannot repeat")
+    engines = ((candidate, candidate.engine(1)) for candidate in game.interfaces())
+    by_shape = {one.observation_space.shape: own for own, one in engines if actions == flatdim(one.action_space)}
+    if shape in by_shape:
+        return by_shape[shape]
+    if any(np.prod(shape) % size == 0 for (size,) in by_shape):
+        raise TallyError(f"{name} was trained on stacked frames, of shape {shape}, which we cannot repeat")
     raise TallyError(
         f"{name} was not trained on {game.description}, or only through a wrapper: "
         f"it takes observations of shape {shape} and has {actions} actions"

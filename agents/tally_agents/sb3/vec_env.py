@@ -1,19 +1,18 @@
 """The batch engine as a Stable-Baselines3 `VecEnv`."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.monitor import Monitor, ResultsWriter
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from tally_agents.core.episodes import Episodes
-from tally_agents.errors import TallyError
 from tally_env.adapters.rows import Rows
-from tally_env.adapters.vector import BatchVectorEnv
-from tally_env.core.batch import METADATA, Seeds
+from tally_env.core.batch import METADATA, Batch, Seeds
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Array, Info
 
@@ -42,6 +41,9 @@ class RowMonitor:
 
 class BatchVecEnv(VecEnv):
     """It behaves as a `DummyVecEnv` of `Monitor`s does, except that a finished game's info has the next game's mask."""
+
+    monitor_file: ResultsWriter | None = None
+    info_keywords: Sequence[str] = ()  # copied into each episode's record
 
     def __init__(self, episodes: Episodes, rows: Rows | None = None, render_mode: str | None = None) -> None:
         self.episodes, self.batch, self.rows, self.render_mode = episodes, episodes.batch, rows, render_mode
@@ -80,6 +82,9 @@ class BatchVecEnv(VecEnv):
         for i, (row, next_info) in enumerate(zip(step.finished, _by_row(step.next_info), strict=True)):
             infos[row]["terminal_observation"] = step.last_observations[i]
             infos[row]["episode"] = {"r": round(float(step.returns[i]), 6), "l": int(step.lengths[i]), "t": seconds}
+            infos[row]["episode"] |= {key: infos[row][key] for key in self.info_keywords}
+            if self.monitor_file:
+                self.monitor_file.write_row(infos[row]["episode"])
             self._monitors[row].episodes.append(infos[row]["episode"])
             self.reset_infos[row] = next_info
         if self.render_mode == "human":
@@ -120,25 +125,31 @@ class BatchVecEnv(VecEnv):
         return [self.batch.render("rgb_array", row) for row in range(self.num_envs)]
 
     def close(self) -> None:
-        """There is nothing to release."""
+        if self.monitor_file:
+            self.monitor_file.close()
 
     def _chosen(self, indices: VecEnvIndices) -> list[int]:
         return [range(self.num_envs)[index] for index in self._get_indices(indices)]
 
 
-def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **env_options: Any) -> BatchVecEnv:
-    """The batch engine of one of our environments as a `VecEnv` that suits MaskablePPO.
+class TrainingVecEnv(BatchVecEnv):
+    """For our run loop, which keeps the counts. A game that is cut off for stalling has no future, as in our PPO."""
 
-    `env_options` are those of `gym.make`. Finished episodes are reported as by a `Monitor`.
-    """
-    if "autoreset_mode" in env_options:
-        raise TallyError("a VecEnv has no autoreset_mode: it always deals again in the same step")
-    if str(env_options.get("device", "cpu")) != "cpu":
-        raise TallyError("a VecEnv works on NumPy arrays, so it has no device: use gym.make_vec")
-    vector = gym.make_vec(id, whole_number("n_envs", n_envs, 1), **env_options)
-    if not isinstance(vector, BatchVectorEnv):
-        raise TallyError(f"{id} is not one of tally-env's environments")
-    env = BatchVecEnv(Episodes(vector.batch, vector.max_episode_steps), vector.rows, vector.render_mode)
-    if seed is not None:
-        env.seed(seed)
-    return env
+    def __init__(self, episodes: Episodes, reward_scale: float = 1) -> None:
+        super().__init__(episodes)
+        self.observation_space, self.action_space = plain_spaces(episodes.batch)
+        self.reward_scale = reward_scale
+
+    def step_wait(self) -> Any:
+        observations, rewards, terminated, truncated, _ = self.episodes.step(self._actions).frame
+        infos: list[Info] = [{} for _ in range(self.num_envs)]
+        return observations, (self.reward_scale * rewards).astype(np.float32), terminated | truncated, infos
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False for _ in self._chosen(indices)]
+
+
+def plain_spaces(batch: Batch) -> tuple[Any, Any]:
+    """Of Gymnasium's own classes, so that a saved model opens without this package."""
+    actions = batch.action_space
+    return batch.observation_space, gym.spaces.MultiBinary(actions.shape[0]) if actions.shape else actions

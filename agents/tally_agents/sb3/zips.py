@@ -11,12 +11,12 @@ import pickletools
 import re
 import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
@@ -25,7 +25,7 @@ from torch import nn
 from tally_agents.core.game import Game
 from tally_agents.core.imports import look_in_working_folder
 from tally_agents.errors import TallyError, first_line, option, users_code
-from tally_agents.sb3.models import StockModel, trained_on, warn_of_other_bounds, were_normalised
+from tally_agents.sb3.models import StockModel, trained_on, untrained_policy, warn_of_other_bounds, were_normalised
 from tally_agents.storage.checkpoints import MAX_BYTES
 from tally_agents.storage.files import parse_json
 from tally_env.core.batch import Batch
@@ -48,9 +48,7 @@ def load_zip(path: Path, game: Game, allow_pickle: bool) -> StockModel:
     with torch.random.fork_rng(devices=[]):  # leave the caller's random generator alone
         try:
             data, weights = _read(path)
-            space, actions = data["observation_space"], re.findall(r"\d+", str(data["action_space"].get("n")))
-            shape = None if space["_shape"] is None else tuple(space["_shape"])
-            own = trained_on(path, shape, int(actions[-1]) if actions else None, game)
+            own, space = _trained_on(path, data, game), data["observation_space"]
             warn_of_other_bounds(path, _numbers_in(space["low"]), _numbers_in(space["high"]), own)
             normalised = were_normalised(_last_observations(data), own)
             policy = _rebuilt(data, weights, own.engine(1))
@@ -62,6 +60,18 @@ def load_zip(path: Path, game: Game, allow_pickle: bool) -> StockModel:
         policy = policy or _unpickled(path, data, weights, allow_pickle)
     normalizer = _normalizer(path, data, policy.observation_space.shape[0], allow_pickle) if normalised else None
     return StockModel(policy, normalizer, own)
+
+
+def fits(path: Path, game: Game) -> bool:
+    """Whether a sound zip's spaces are the game's."""
+    with suppress(Exception):
+        return bool(_trained_on(path, _read(path)[0], game))
+    return False
+
+
+def _trained_on(path: Path, data: dict[str, Any], game: Game) -> Game:
+    shape, actions = data["observation_space"]["_shape"], re.findall(r"\d+", str(data["action_space"].get("n")))
+    return trained_on(path, None if shape is None else tuple(shape), int(actions[-1]) if actions else None, game)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
@@ -146,8 +156,7 @@ def _unpickled(path: Path, data: dict[str, Any], weights: dict[str, torch.Tensor
         except ModuleNotFoundError as error:
             message = f"{path} needs the module {error.name!r}: install it, or run from the folder that holds it"
         else:
-            schedule = () if issubclass(kind, ARSPolicy) else (lambda _: 0.0,)  # ARS alone has no learning rate
-            policy = kind(*spaces, *schedule, **arguments)
+            policy = untrained_policy(kind, spaces, arguments)
             policy.load_state_dict(weights)
             return policy
     raise TallyError(message)

@@ -17,15 +17,16 @@ BEGINNINGS = {
     "scores": rb"\W*agent\W+deal\W+(score|against)\W",
     "report": f'(?s).*<meta name="generator" content="{MARKER}"|'.encode() + UNMARKED_REPORT,
     "record": rb'\W*format":\s*"tally-replay"',
+    "export": rb'(?s)PK.{0,99}"exported_by": "tally-env"',
 }
 # Endings that promise a format. An output is refused a name that promises another than its own.
-FORMATS = {"csv": ".csv", "scores": ".csv", "report": ".html .htm", "record": ".json"}
+FORMATS = {"csv": ".csv", "scores": ".csv", "report": ".html .htm", "record": ".json", "export": ".zip"}
 KNOWN_ENDINGS = (
     ".csv .docx .eps .gif .gz .htm .html .jpeg .jpg .json .md .mp4 .parquet .pdf .png .svg .tex .tsv .xls .xlsx .zip"
 )
 # The files that belong to a folder, by the file that marks it. They are kept free even before they are written.
 OWN_FILES = {
-    "run.json": r"(best|latest|step-\d+)\.safetensors|progress\.csv|config\.yaml|run\.json|tensorboard",
+    "run.json": r"(best|latest|step-\d+)\.(safetensors|zip)|progress\.csv|config\.yaml|run\.json|tensorboard",
     "sweep.json": r"(sweep|summary)\.json|curves\.svg|best\.yaml",
     "solution.json": r"solution\.json|moves-\d+\.npy",
 }
@@ -64,10 +65,10 @@ def require_outputs(outputs: Mapping[str, Path]) -> None:
                 )
 
 
-def write_output(path: Path, text: str) -> None:
+def write_output(path: Path, text: str | bytes) -> None:
     """Pipes, devices and links are written through."""
     if not is_stream(path) and not (path.exists() and path.stat().st_nlink > 1):
         write_atomically(path, text)
         return
     with writing(path), path.open("ab" if is_stream(path) else "wb") as file:
-        file.write(text.encode(errors="replace"))
+        file.write(text.encode(errors="replace") if isinstance(text, str) else text)

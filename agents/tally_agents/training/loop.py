@@ -66,7 +66,7 @@ def _train(trainer: Trainer, run: Run, session: Session) -> Run:
         progress_bar("Training", total, session.progress, trainer.timesteps) as bar,
     ):
         if not run.latest.exists():
-            writer.save(run.latest, trainer.checkpoint(resumable=True))
+            writer.save(trainer.files(run.latest, resumable=True))
         if remark := trainer.game.scoring.remark:
             bar.note(remark)
         _loop(trainer, writer, bar, interrupted, session)
@@ -93,7 +93,7 @@ def _loop(trainer: Trainer, writer: RunWriter, bar: Bar, interrupted: threading.
             _save_evaluated(trainer, writer, bar, row, session)
         stopping = _is_told_to_stop(trainer, row, session) or interrupted.is_set()
         if not is_due and (stopping or time.monotonic() - saved > SAVE_INTERVAL):
-            writer.save(writer.run.latest, trainer.checkpoint(resumable=True))
+            writer.save(trainer.files(writer.run.latest, resumable=True))
             saved = time.monotonic()
         if not is_due and stopping:  # or the folder would go on playing an older agent
             writer.amend(row := row | trainer.evaluate())
@@ -106,10 +106,10 @@ def _save_evaluated(trainer: Trainer, writer: RunWriter, bar: Bar, row: LogRow, 
     bar.note(f"evaluation {result:,.1f}{spoilt}")
     if trainer.best is None or result > trainer.best:
         trainer.best = result
-        writer.save(run.best, trainer.checkpoint(resumable=False))
+        writer.save(trainer.files(run.best, resumable=False))
     if trainer.config.evaluation.keep:
-        writer.save(run.kept(trainer.timesteps), trainer.checkpoint(resumable=False))
-    writer.save(run.latest, trainer.checkpoint(resumable=True))
+        writer.save(trainer.files(run.kept(trainer.timesteps), resumable=False))
+    writer.save(trainer.files(run.latest, resumable=True))
     if session.on_evaluation:
         with users_code("on_evaluation"), trainer.undisturbed():
             session.on_evaluation(dict(row))

@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tally_agents.core.config import Config
-from tally_agents.core.learner import Algorithm
+from tally_agents.core.learner import Algorithm, Design, Weights
 from tally_agents.evaluation.yardstick import Yardstick
-from tally_agents.storage.checkpoints import Checkpoint
 from tally_env.core.seats import Opponent
+
+
+class Start(NamedTuple):
+    """What `init` names."""
+
+    weights: Weights
+    design: Design
+    source: object
 
 
 class Plan(NamedTuple):
@@ -16,4 +22,4 @@ class Plan(NamedTuple):
     algorithm: Algorithm  # it has the config and the game
     yardstick: Yardstick
     opponents: Mapping[str, Opponent]  # those in self-play that are not the policy itself
-    init: tuple[Checkpoint, Config] | None
+    init: Start | None

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from tally_agents.errors import TallyError, is_from_users_code, option
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes
 from tally_agents.training.plan import Plan
 from tally_agents.training.pool import Pool
+from tally_env.core.players import Abilities
 from tally_env.core.types import Agent
 
 
@@ -40,9 +42,12 @@ class Trainer:
         if checkpoint:
             self.network.load_weights(checkpoint.section("policy"), checkpoint.path)
         elif plan.init:
-            start, its_config = plan.init
-            algorithm.start_from(self.network, start.section("policy"), its_config, start.path)
+            algorithm.start_from(self.network, *plan.init)
         self._player = algorithm.player(self.network.weights(), "the run")
+        try:
+            needs_past = Abilities.of(self.agent()).needs_past
+        except TallyError as error:
+            raise TallyError(f"this policy could not be evaluated: it {error}") from None
         self.pool, engine = None, partial(game.training.engine, config.n_envs)
         if config.self_play and (self_play := game.training.self_play):
             self.pool = Pool(config.self_play, algorithm, self.network, seed)
@@ -52,7 +57,7 @@ class Trainer:
             opponents = self.pool.opponents(plan.opponents)
             engine = partial(self_play.engine, config.n_envs, config.self_play, opponents)
         self.learner, self.episodes = algorithm.start(self.network, engine, seed)
-        self.diagnostics = game.scoring.diagnostics
+        self.diagnostics = {} if needs_past else game.scoring.diagnostics  # they ask about positions on their own
         self.columns = [*self.learner.statistics, *self.diagnostics]  # of the log, after the usual ones
         if checkpoint and self.timesteps:
             self._restore(checkpoint)
@@ -95,13 +100,18 @@ class Trainer:
         random.setstate(pythons)
         np.random.set_state(numpys)  # noqa: NPY002
 
+    def files(self, path: Path, resumable: bool) -> dict[Path, bytes]:
+        """A checkpoint, after any copies of it in another format."""
+        copies = {path.with_suffix(ending): content for ending, content in self.algorithm.copies(self.network).items()}
+        return copies | {path: self.checkpoint(resumable)}
+
     def checkpoint(self, resumable: bool) -> bytes:
         sections = {"policy": self.network.weights()}
         if resumable:
             sections["optimizer"] = dict(self.learner.state())
             sections["pool"] = self.pool.tensors() if self.pool else {}
         header = {"timesteps": self.timesteps, "seconds": self.seconds, "best": self.best}
-        return checkpoint_bytes(sections, self.config, method=self.config.algorithm, **header)
+        return checkpoint_bytes(sections, self.config, method=self.algorithm.method, **header)
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         try:

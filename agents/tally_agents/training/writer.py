@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,8 +56,8 @@ class RunWriter:
             with writing(self.board_folder):
                 self.board.write(int(row["timesteps"]), {key: row[key] for key in self.columns[2:] if key in row})
 
-    def save(self, path: Path, content: bytes | str) -> None:
-        self.waiting[path] = content
+    def save(self, files: Mapping[Path, bytes | str]) -> None:
+        self.waiting.update(files)
         self._flush()
 
     def close(self) -> None:
@@ -75,7 +75,7 @@ class RunWriter:
 
     def _rewrite_log(self) -> None:
         self.columns = list(dict.fromkeys([*self.columns, *(key for row in self.rows for key in row)]))
-        self.save(self.run.log, log_lines(self.columns, self.rows, with_header=True))
+        self.save({self.run.log: log_lines(self.columns, self.rows, with_header=True)})
 
     def _flush(self) -> None:
         for path in list(self.waiting):

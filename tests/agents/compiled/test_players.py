@@ -87,7 +87,7 @@ class Asked:
         return self.agent.act(observations, masks)
 
 
-@pytest.mark.parametrize("label", ["expert", *(label for label in NETWORKS if label.startswith("tens"))])
+@pytest.mark.parametrize("label", ["expert", "champion", *(label for label in NETWORKS if label.startswith("tens"))])
 def test_an_opponent_moves_inside_the_engine_as_it_would_if_asked_on_any_number_of_threads(label, monkeypatch):
     agent, rng = load(*NETWORKS.get(label, (label, "tens"))), np.random.default_rng(0)
     asked, twin = Asked(load(*NETWORKS.get(label, (label, "tens")))), load("ppo", "tens")
@@ -113,7 +113,8 @@ from tally_agents.web.roster import Roster
 
 run = tally_agents.train("fifteen-td", "run", changes={"total_timesteps": 1, "evaluation.games": 2})
 tally_agents.grade([run, "ppo", "distilled", "td", sys.argv[1] + "/dqn-run"], quick=True)
-tally_agents.evaluate(["master", "ppo", sys.argv[1] + "/standings-run"], "tens", games=2)
+run = tally_agents.train("tens-td", "tens-run", changes={"total_timesteps": 1, "evaluation.games": 2})
+tally_agents.evaluate([run, "champion", "master", "ppo", sys.argv[1] + "/standings-run"], "tens", games=2)
 gym.make("tally_env:Tens-v1", opponents=tally_agents.load("master", "tens")).reset(seed=0)
 assert Roster().entrants(GAMES["tens"], ["master-search"])
 try:

@@ -8,6 +8,7 @@ from tally_agents.algorithms.networked import NetworkAlgorithm, require_discrete
 from tally_agents.core.config import Count, NotNegative, Positive, Share
 from tally_agents.core.learner import Learner, Task
 from tally_agents.core.schema import Model
+from tally_agents.errors import TallyError
 
 
 class DQNSettings(Model):
@@ -36,4 +37,6 @@ class DQN(NetworkAlgorithm):
     def learner(self, task: Task) -> Learner:
         from tally_agents.algorithms.dqn.learner import DQNLearner
 
+        if hasattr(task.network, "initial_state"):
+            raise TallyError("dqn replays single steps, so it cannot train a network with a memory: use ppo")
         return DQNLearner(task, self.settings)

@@ -40,13 +40,16 @@ class PPO(NetworkAlgorithm):
 
     def learner(self, task: Task) -> Learner:
         from tally_agents.algorithms.ppo.learner import PPOLearner
+        from tally_agents.algorithms.ppo.recurrent import RecurrentLearner
 
-        return PPOLearner(task, self.settings)
+        return (RecurrentLearner if hasattr(task.network, "initial_state") else PPOLearner)(task, self.settings)
 
     def start_on_gpu(self, network: Any, seed: int) -> tuple[Learner, Any]:
         from tally_agents.algorithms.ppo.on_gpu import GpuEpisodes, GpuLearner
 
         config, engine = self.config, self.game.training.gpu_engine
+        if hasattr(network, "initial_state"):
+            raise GamesStayError("a network with a memory is trained on NumPy arrays")
         if engine is None:
             raise GamesStayError(f"{self.game.title}, with these options, is trained on NumPy arrays")
         try:

@@ -50,7 +50,7 @@ class PPOLearner:
         self.ent_coef.fill_(linear(ppo.ent_coef, ppo.final_ent_coef, progress))
         self._keep(*self._collect())
         self.network.train()
-        records = [self._learn(rows) for _ in range(ppo.n_epochs) for rows in self._shuffled().split(ppo.batch_size)]
+        records = [self._learn(rows) for _ in range(ppo.n_epochs) for rows in self._minibatches()]
         means = dict(zip(MINIBATCH_STATISTICS, torch.stack(records).mean(0).tolist(), strict=True))
         explained = float(1 - self.rollout.advantages.var() / self.rollout.returns.var())
         return means | {"learning_rate": learning_rate, "explained_variance": explained}
@@ -60,16 +60,25 @@ class PPOLearner:
         self.network.eval()
         inputs, seen, steps = self.inputs or self._look(), [], []
         for _ in range(self.settings.n_steps):
-            distribution, values = self.network.assess(inputs)
+            distribution, values = self._assess_step(inputs)
             actions = distribution.sample()
             kept, log_probs = self._pruned(inputs, distribution, actions)
             steps.append((actions, log_probs, values, *self._play(actions)))
             seen.append(kept)
             inputs = self.inputs = self._look()
         actions, log_probs, values, rewards, goes_on = map(torch.stack, zip(*steps, strict=True))
-        advantages = self._advantages(rewards, goes_on, values, self.network.values(inputs))
+        advantages = self._advantages(rewards, goes_on, values, self._last_values(inputs))
         parts = (actions, log_probs, advantages, advantages + values)
         return seen, Rollout(*(part.flatten(0, 1) for part in parts))
+
+    def _assess_step(self, inputs: Inputs) -> tuple[Distribution, Tensor]:
+        return self.network.assess(inputs)
+
+    def _last_values(self, inputs: Inputs) -> Tensor:
+        return self.network.values(inputs)
+
+    def _assess_again(self, rows: Tensor) -> tuple[Distribution, Tensor]:
+        return self.network.assess(self.store.take(rows))
 
     def _pruned(self, inputs: Inputs, distribution: Distribution, actions: Tensor) -> tuple[Inputs, Tensor]:
         """The inputs that the update will see, and the actions' log-probabilities as it will work them out.
@@ -108,6 +117,9 @@ class PPOLearner:
             advantages[step] += self.settings.gae_lambda * discounts[step] * advantages[step + 1]
         return advantages
 
+    def _minibatches(self) -> Sequence[Tensor]:
+        return self._shuffled().split(self.settings.batch_size)
+
     def _shuffled(self) -> Tensor:
         """The rollout's entries. The order is the one that MaskablePPO would draw, game by game."""
         n_steps, n_envs = self.settings.n_steps, self.episodes.batch.num_envs
@@ -117,7 +129,7 @@ class PPOLearner:
     def _learn(self, rows: Tensor) -> Tensor:
         """One gradient step on some of the rollout. Returns the MINIBATCH_STATISTICS."""
         ppo, minibatch = self.settings, Rollout(*(part[rows] for part in self.rollout))
-        distribution, values = self.network.assess(self.store.take(rows))
+        distribution, values = self._assess_again(rows)
         log_ratios = distribution.log_prob(minibatch.actions) - minibatch.log_probs
         ratios = log_ratios.exp()
         clipped = ratios.clamp(1 - ppo.clip_range, 1 + ppo.clip_range)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from tally_agents.core.config import CURRENT, Config, Count, NotNegative, Positive, SelfPlaySettings
-from tally_agents.core.learner import Algorithm, Learner, Player, Weights
+from tally_agents.core.learner import Algorithm, Learner, Player, Weights, by_default
 from tally_agents.core.schema import Model
 from tally_agents.errors import TallyError
 from tally_env.backend.memory import require_memory
@@ -33,10 +33,10 @@ class TD(Algorithm):
     def completed(self) -> Config:
         """At a table it learns by self-play, for the chance of winning."""
         config = self.config
-        changes: dict[str, Any] = {"policy": _by_default(config.policy, kind=KIND)}
+        changes: dict[str, Any] = {"policy": by_default(config.policy, kind=KIND)}
         if self.game.training.self_play:
             self_play = config.self_play or SelfPlaySettings()
-            changes["self_play"] = _by_default(self_play, objective="win", opponents={CURRENT: 1})
+            changes["self_play"] = by_default(self_play, objective="win", opponents={CURRENT: 1})
         return config.model_copy(update=changes)
 
     def check(self) -> None:
@@ -45,10 +45,8 @@ class TD(Algorithm):
             raise TallyError(
                 f"td cannot learn {self.game.title} with these options: it needs the default actions and observation"
             )
-        if config.policy.kind != KIND or config.policy.args:
-            raise TallyError(
-                f"td trains policy.kind {KIND!r}, with no policy.args: give only its layers and activation"
-            )
+        if config.policy.kind != KIND or config.policy.args or config.policy.freeze:
+            raise TallyError(f"td trains all of policy.kind {KIND!r}, so policy takes only layers and activation")
         if config.self_play and self.game.training.self_play and not config.plays_to_win:
             raise TallyError("td learns the chance of winning, so self_play.objective must be 'win'")
         if not config.masking:
@@ -81,8 +79,3 @@ class TD(Algorithm):
     @property
     def _values(self) -> Any:
         return self.game.training.values
-
-
-def _by_default(settings: Model, **defaults: Any) -> Model:
-    unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
-    return settings.model_copy(update=unset)

@@ -25,14 +25,17 @@ from tally_agents.games.fifteen.table import FifteenTable
 from tally_env.core.players import Abilities
 from tally_env.core.types import Agent
 from tally_env.fifteen.batch import FifteenBatch, checked_variant
+from tally_env.fifteen.observation import OBSERVATIONS
 from tally_env.fifteen.rules import ACTION_MODES, TRUNCATED
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.fifteen.networks"
 PLAYERS = "tally_agents.games.fifteen.players"
+GROUP_MODE, DEFAULT_VIEW = {"action_mode": "group"}, {"observation": "default"}
 KINDS = STOCK_KINDS | {
+    "lstm": replace(STOCK_KINDS["lstm"], needs=GROUP_MODE),
     "afterstate": PolicyKind(
-        f"{NETWORKS}:AfterstateNetwork", f"{PLAYERS}:AfterstateAgent", {"action_mode": "group"}, needs_masks=True
+        f"{NETWORKS}:AfterstateNetwork", f"{PLAYERS}:AfterstateAgent", GROUP_MODE | DEFAULT_VIEW, needs_masks=True
     ),
     "tap": PolicyKind(f"{NETWORKS}:TapNetwork", f"{PLAYERS}:TapAgent", {"action_mode": "tap"}),
 }
@@ -49,11 +52,12 @@ class Fifteen(Game):
     action_mode: Literal["group", "subset", "tap"] = "group"
     board_size: Whole = 16
     suits: Whole = 4
+    observation: Literal["default", "board"] = "default"
 
     name = "fifteen"
     title = "Tally Fifteen"
     env_id = "TallyFifteen-v0"
-    interface: ClassVar = {**Game.interface, "action_mode": ACTION_MODES}
+    interface: ClassVar = {**Game.interface, "action_mode": ACTION_MODES, "observation": OBSERVATIONS}
     built_ins = BuiltIns(
         {
             "random": BuiltIn(RandomAgent),
@@ -74,7 +78,7 @@ class Fifteen(Game):
         return self
 
     def engine(self, num_envs: int, device: str | None = None) -> FifteenBatch:
-        return FifteenBatch(num_envs, self.action_mode, self.board_size, self.suits, device=device)
+        return FifteenBatch(num_envs, self.action_mode, self.board_size, self.suits, self.observation, device=device)
 
     @property
     def scoring(self) -> Scoring:
@@ -88,18 +92,21 @@ class Fifteen(Game):
     @property
     def training(self) -> Training:
         gpu_engine = None if self.action_mode == "subset" else self.engine
-        values = Values(FifteenArena, ValueAgent) if self.action_mode == "group" else None
+        values = (
+            Values(FifteenArena, ValueAgent) if (self.action_mode, self.observation) == ("group", "default") else None
+        )
         return Training(self.engine, gpu_engine, values=values)
 
     @property
     def policies(self) -> Policies:
-        return Policies(KINDS, adapted=self._choosing_groups)
+        return Policies(KINDS, self.observation, self._choosing_groups)
 
     def _choosing_groups(self, policy: Agent, game: Self, samples: bool) -> Agent:
         if self.action_mode == "group":
             return policy
         if game.board_size != self.board_size:
             raise TallyError(f"picks from {self.board_size} slots, not {game.board_size}")
-        if Abilities.of(policy).remembers:
-            raise TallyError(f"keeps a memory, and can be played only in group mode, not in {self.action_mode} mode")
+        if Abilities.of(policy).remembers or self.observation == "board":
+            reason = "sees the board alone" if self.observation == "board" else "keeps a memory"
+            raise TallyError(f"{reason}, and can be played only in group mode, not in {self.action_mode} mode")
         return SlotAgent(policy.act, self.action_mode, game.board_size, game.suits, samples)

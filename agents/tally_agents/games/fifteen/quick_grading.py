@@ -5,6 +5,7 @@ from typing import Any
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
+from tally_agents.errors import TallyError, option
 from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, plus_minus
 from tally_agents.evaluation.statistics import estimate
 from tally_agents.games.fifteen.reference import regrets
@@ -41,6 +42,10 @@ class QuickGrades(Tabular):
 
 
 def grade_quickly(entrants: list[Entrant], game: Game) -> QuickGrades:
+    for entrant in entrants:
+        if entrant.abilities.needs_past:
+            reason = f"the positions of {option('quick', True)} have no past: grade its own games, without that"
+            raise TallyError(f"{entrant.name} relies on a game's earlier moves, and {reason}")
     losses = {entrant.name: regrets(entrant, game) for entrant in entrants}
     agents = [
         QuickGrade(name, *estimate(own).with_interval(), float((own == 0).mean())) for name, own in losses.items()

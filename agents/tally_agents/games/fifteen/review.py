@@ -20,26 +20,45 @@ class Review(NamedTuple):
 
 
 def review(entrant: Entrant, states: Array, played: Array) -> Review:
-    """Compare the group played in each state with the agent's. The agent never learns the deck's true order."""
-    observations, info = _batch_at(states).look()
-    masks, rows = info["action_mask"], np.arange(len(states))
+    """Compare the group played in each of a game's states with the agent's. It never learns the deck's true order."""
+    (observations, masks), rows = seen_by(entrant, batch_at(states)), np.arange(len(states))
     if (rate := entrant.abilities.rate) and entrant.abilities.rating_unit == "points":
         points = ratings_by(entrant, rate, observations, masks)
         return Review(points.argmax(axis=1), points.max(axis=1) - points[rows, played], 0)
-    preferred = entrant.ask_once(observations, masks)
+    preferred = (entrant.ask_in_turn if entrant.abilities.needs_past else entrant.ask_once)(observations, masks)
     preferred = np.where(masks[rows, preferred], preferred, played)  # an illegal move is no better
-    costs, differs = np.zeros(len(states)), preferred != played
-    if differs.any():
-        futures = _shuffled(states[differs])  # both groups meet the same ones, so that luck cancels
-        theirs, yours = (_play_out(entrant, futures, groups[differs]) for groups in (preferred, played))
-        costs[differs] = theirs - yours
+    costs, moves = np.zeros(len(states)), np.flatnonzero(preferred != played)
+    if len(moves):
+        futures = _shuffled(states[moves])  # both groups meet the same ones, so that luck cancels
+        theirs, yours = (
+            _play_out(entrant, futures, groups[moves], _ids_after(entrant, observations, masks, moves))
+            for groups in (preferred, played)
+        )
+        costs[moves] = theirs - yours
     return Review(preferred, costs, PLAYOUTS)
 
 
-def _batch_at(states: Array) -> FifteenBatch:
-    batch = FifteenBatch(len(states))
+def batch_at(states: Array) -> FifteenBatch:
+    batch = FifteenBatch(len(states), board_size=states["slots"][0], suits=states["pack"][0] // 13)
     batch.set_state(states)
     return batch
+
+
+def seen_by(entrant: Entrant, batch: FifteenBatch) -> tuple[Array, Array]:
+    """The observations that the agent asks for, and the masks."""
+    observations, info = batch.look()
+    rows = np.arange(batch.num_envs)
+    return batch.observations_as(entrant.abilities.observation, observations, rows), info["action_mask"]
+
+
+def _ids_after(entrant: Entrant, observations: Array, masks: Array, moves: Array) -> Array:
+    """An id for each playout. An agent that needs the past is shown the game under it, up to the playout's move."""
+    last_moves = moves.repeat(PLAYOUTS)
+    ids = new_ids(len(last_moves))
+    for move in range(moves.max() + 1 if entrant.abilities.needs_past else 0):
+        rows = np.full((last_moves >= move).sum(), move)
+        entrant.ask(observations[rows], masks[rows], ids[last_moves >= move])
+    return ids
 
 
 def _shuffled(states: Array) -> Array:
@@ -50,13 +69,13 @@ def _shuffled(states: Array) -> Array:
     return futures
 
 
-def _play_out(entrant: Entrant, futures: Array, groups: Array) -> Array:
+def _play_out(entrant: Entrant, futures: Array, groups: Array, ids: Array) -> Array:
     """Each position's mean final score, if its group is played and then the agent finishes the game."""
-    batch, ids, actions = _batch_at(futures), new_ids(len(futures)), groups.repeat(PLAYOUTS)
+    batch, actions = batch_at(futures), groups.repeat(PLAYOUTS)
     while True:
         observations, _, terminated, truncated, info = batch.step(actions)
-        live = ~(terminated | truncated)
-        if not live.any():
+        if not len(live := np.flatnonzero(~(terminated | truncated))):
             entrant.forget(ids)
             return info["score"].reshape(len(groups), PLAYOUTS).mean(axis=1)
-        actions[live] = entrant.ask(observations[live], info["action_mask"][live], ids[live])
+        seen = batch.observations_as(entrant.abilities.observation, observations, live)
+        actions[live] = entrant.ask(seen, info["action_mask"][live], ids[live])

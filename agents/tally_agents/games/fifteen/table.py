@@ -10,13 +10,12 @@ from tally_agents.core.table import Table, View, best_first
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.scoring import alone
-from tally_agents.games.fifteen.review import review
+from tally_agents.games.fifteen.review import batch_at, review, seen_by
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Array
 from tally_env.fifteen import GROUPS, rules
 from tally_env.fifteen.batch import FifteenBatch
-from tally_env.fifteen.groups import BONUS, POINTS, SIZES, TARGET, group_numbers, legal_masks
-from tally_env.fifteen.observation import encode
+from tally_env.fifteen.groups import BONUS, POINTS, SIZES, TARGET, group_numbers
 
 REVIEWED = 5  # the most moves that a review lists
 LEAST_COST = 1  # points: a cheaper move is as good as the agent's
@@ -26,7 +25,7 @@ CARD_VALUES = np.arange(1, 11)
 class Cleared(NamedTuple):
     """A set that the person cleared."""
 
-    state: Array  # just before, with nothing picked
+    state: Array  # just before, as it would be in group mode
     slots: list[int]
     group: int
 
@@ -55,6 +54,7 @@ class FifteenTable(Table):
         self.batch.reset(seed, rows=np.array([deal]))
         self.event: View = {}
         self.cleared: list[Cleared] = []
+        self.position = self.batch.get_state()  # as the last set left it
 
     @classmethod
     def for_replay(cls, game: Any, seed: int, deal: int, names: list[str]) -> Self:
@@ -110,10 +110,10 @@ class FifteenTable(Table):
         points = int(self.batch.step([slot]).reward[0])
         self.event = {"kind": "cancelled", "sum": total} if total > TARGET else {}
         if points:
-            before["picked"] = 0
-            self._note_cleared(before, slots_of(pick), points)
+            self._note_cleared(slots_of(pick), points)
 
-    def _note_cleared(self, before: Array, slots: list[int], points: int) -> None:
+    def _note_cleared(self, slots: list[int], points: int) -> None:
+        before, self.position = self.position, self.batch.get_state()
         counts = (before["values"][:, slots, None] == CARD_VALUES).sum(axis=1)
         group = int(group_numbers(counts)[0])
         self.cleared.append(Cleared(before, slots, group))
@@ -124,20 +124,19 @@ class FifteenTable(Table):
         """Play in group mode, and return the views of the cards being picked and of the result."""
         slots = slots_of(rules.group_subset(self.game, whole_number("action", group, 0, len(GROUPS) - 1)))
         picking = self.view() | {"picked": slots, "sum": TARGET, "event": {}}
-        before = self.batch.get_state()
         points = int(self.batch.step([group]).reward[0])
         if not slots:
             self.event = {"kind": "illegal"}
             return [self.view()]
-        self._note_cleared(before, slots, points)
+        self._note_cleared(slots, points)
         return [picking, self.view()]
 
     def hint(self, entrant: Entrant) -> View:
         """The agent's move first, then the other legal moves. `put_back` has the picked cards that it leaves out."""
         if self.over:
             raise TallyError("the game is over")
-        board, deck = (self.batch.games[name].astype(np.int64) for name in ("on_board", "in_deck"))
-        opinion = self.opinion_of(entrant, encode(board, deck), legal_masks(board).view(np.int8))
+        states = np.concatenate([*(one.state for one in self.cleared), self.position])
+        opinion = self.opinion_of(entrant, *seen_by(entrant, batch_at(states)))
         picked, moves = slots_of(int(self.game.picked)), []
         for group, rating in opinion.ratings.items():
             move = _described(self.game, group, picked)

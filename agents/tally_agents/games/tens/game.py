@@ -30,7 +30,7 @@ HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.tens.networks"
 PLAYERS = "tally_agents.games.tens.players"
 DEFAULT_VIEW = {"observation": "default"}
-KINDS = {
+KINDS = STOCK_KINDS | {
     "mlp": replace(STOCK_KINDS["mlp"], agent=f"{PLAYERS}:SeatedMLPAgent"),
     "cards": PolicyKind(f"{NETWORKS}:CardsNetwork", f"{PLAYERS}:CardsAgent", DEFAULT_VIEW, needs_masks=True),
     "expert-cards": PolicyKind(

@@ -10,6 +10,7 @@ from tally_agents.core.table import Table, View, best_first
 from tally_agents.errors import TallyError
 from tally_agents.games.tens.round_end import last_state, result_of
 from tally_env.core.cards import RANK
+from tally_env.core.checks import one_of
 from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 from tally_env.tens import TensBatch, rules
@@ -44,6 +45,7 @@ class TensTable(Table):
         self.observations, self.info = self.batch.reset(seed, rows=np.array([deal]))
         self.ids = new_ids(len(names))
         self.log: deque[View] = deque(maxlen=1 if viewer is None else LOG)
+        self.decisions: tuple[Array, ...] = ()  # the states in which the person has moved
         self.sheet: list[list[int]] = []  # each finished round's scores
         self.finished_round: Array | None = None  # its last state, while it is on the table
 
@@ -160,7 +162,10 @@ class TensTable(Table):
     def hint(self, entrant: Entrant) -> View:
         """The agent's move first, then the other legal moves. It sees what the person sees."""
         self._require_turn()
-        opinion = self.opinion_of(entrant, self._seen_by(entrant), self.info["action_mask"])
+        states = np.concatenate([*self.decisions, self.batch.games])
+        kind = one_of("an agent's observation", entrant.abilities.observation, self.batch.rules.observations)
+        observations, info = self.batch.rules.show(states, PERSON, kind)
+        opinion = self.opinion_of(entrant, observations, info["action_mask"])
         hand = _hand(self.game, PERSON)
         moves: dict[tuple[int, ...], View] = {}  # by their cards: with two packs, several actions can be one move
         for action, rating in opinion.ratings.items():
@@ -186,6 +191,7 @@ class TensTable(Table):
         self._require_turn()
         if not self.info["action_mask"][0, action]:
             raise TallyError(self.batch.rules.why_illegal(self.batch.games, 0, action))
+        self.decisions += (self.batch.get_state(),)
         self._step(action)
         if self.over:
             self.leave(opponents)

@@ -8,7 +8,7 @@ import pytest
 
 import plain_tens as plain
 import tally_agents
-from helpers import TINY, same, trainer
+from helpers import TINY, same, shares, trainer
 from tally_agents import evaluate
 from tally_agents.api.configs import load_config
 from tally_agents.core.config import SelfPlaySettings
@@ -124,7 +124,7 @@ def test_a_run_brings_its_own_game_and_refuses_the_other(tally, tens_run, fiftee
 @pytest.mark.parametrize("objective", ["margin", "win"])
 def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
     settings = SelfPlaySettings(table_sizes=[2, 3, 8], objective=objective)
-    batch, rng = ShapedBatch(TensRules(8, 1), 90, [("greedy", 1), ("random", 1)], settings), np.random.default_rng(0)
+    batch, rng = ShapedBatch(TensRules(8, 1), 90, shares("greedy", "random"), settings), np.random.default_rng(0)
     (_, info), done = batch.reset(0), np.zeros(1, bool)
     total = batch.potentials.copy()
     while not done.all():
@@ -137,7 +137,7 @@ def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
 
 
 def test_a_round_is_worth_less_to_a_player_who_has_all_but_won():
-    batch = ShapedBatch(TensRules(2, 3), 200, [("greedy", 1)], SelfPlaySettings(table_sizes=[2], objective="win"))
+    batch = ShapedBatch(TensRules(2, 3), 200, shares("greedy"), SelfPlaySettings(table_sizes=[2], objective="win"))
     masks, sizes = batch.reset(0)[1]["action_mask"], []
     start = batch.get_state()
     for lead in (0, 600):

@@ -1,0 +1,78 @@
+"""A Stable-Baselines3 model as the run loop's network and learner."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.logger import Logger
+
+from tally_agents.core.learner import Task, Weights, as_number
+from tally_agents.errors import TallyError, first_line
+from tally_agents.networks.network import has_diverged, load_weights, weights_of
+from tally_agents.sb3.vec_env import TrainingVecEnv
+from tally_agents.storage.trees import as_arrays, as_tree
+from tally_env.core.types import Array
+
+LEAST_STEPS = 1024  # in an update, since an off-policy algorithm would stop after a few
+COUNTERS = ("num_timesteps", "_n_updates", "_n_calls", "_episode_num")  # a model has some of these
+PROGRESS = "_update_current_progress_remaining"  # the model's method
+
+
+class StockNetwork:
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def weights(self) -> Weights:
+        return weights_of(self.model.policy)
+
+    def load_weights(self, weights: Weights, source: object) -> None:
+        load_weights(self.model.policy, weights, source)
+        if hasattr(self.model, "weights"):  # ARS trains a flat copy
+            self.model.weights = torch.nn.utils.parameters_to_vector(self.model.policy.parameters()).detach()
+
+    def has_diverged(self) -> bool:
+        return has_diverged(self.model.policy)
+
+    def as_zip(self) -> bytes:
+        self.model.save(file := io.BytesIO(), exclude=[PROGRESS])
+        return file.getvalue()
+
+
+class StockLearner:
+    statistics: Sequence[str] = ()  # whatever the algorithm logs
+
+    def __init__(self, task: Task, reward_scale: float) -> None:
+        self.model, self.total = task.network.model, task.config.total_timesteps
+        self.model.set_env(TrainingVecEnv(task.episodes, reward_scale))
+        self.model.set_logger(Logger(None, []))
+        # Each call to `learn` would run the schedules to their ends. They must follow the whole run instead.
+        own_way = getattr(self.model, PROGRESS)
+        setattr(self.model, PROGRESS, lambda steps, _: own_way(min(steps, self.total), self.total))
+
+    def update(self, progress: float) -> Mapping[str, float]:
+        steps = min(LEAST_STEPS, self.total - self.model.num_timesteps)
+        try:
+            self.model.learn(steps, log_interval=None, reset_num_timesteps=False)
+        except ValueError:
+            if not has_diverged(self.model.policy):  # which the run loop reports in plainer words
+                raise
+        logged = {
+            key.removeprefix("train/"): as_number(value) for key, value in self.model.logger.name_to_value.items()
+        }
+        return {key.removeprefix("rollout/"): value for key, value in logged.items() if value is not None}
+
+    def state(self) -> Mapping[str, Array]:
+        """A replay buffer is not saved, so a resumed run fills it again."""
+        optimizers = {key: state for key, state in self.model.get_parameters().items() if key != "policy"}
+        counters = {key: np.int64(getattr(self.model, key)) for key in COUNTERS if hasattr(self.model, key)}
+        return as_arrays([optimizers, counters], "the model's state")
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        try:
+            optimizers, counters = as_tree(state)
+            self.model.set_parameters(optimizers | {"policy": self.model.policy.state_dict()})
+            vars(self.model).update({key: int(counters[key]) for key in COUNTERS if hasattr(self.model, key)})
+        except (ValueError, KeyError, TypeError) as error:
+            raise TallyError(f"it lacks the optimiser's state ({first_line(error)})") from error

@@ -1,0 +1,43 @@
+"""`tally export`: one of our policies as a model of Stable-Baselines3's."""
+
+import io
+import warnings
+from pathlib import Path
+
+from tally_agents.api.configs import algorithm_in
+from tally_agents.api.games import DEFAULT_GAME, GAMES
+from tally_agents.api.loading import checkpoint_of
+from tally_agents.core.episodes import Episodes
+from tally_agents.errors import TallyError, require_extra
+from tally_agents.storage.outputs import require_outputs, write_output
+
+
+def export(spec: str, path: Path) -> None:
+    require_outputs({"export": path})
+    home = next((game for game in GAMES.values() if spec in game.built_ins), GAMES[DEFAULT_GAME])
+    checkpoint = checkpoint_of(spec, home())
+    algorithm = algorithm_in(checkpoint)
+    if (design := algorithm.design) is None:
+        raise TallyError(f"{spec} is Stable-Baselines3's own model already: its run folder has best.zip")
+    if design.kind != "mlp":
+        reason = "MaskablePPO's stock policy is our 'mlp', and could not compute any other"
+        raise TallyError(f"{spec} has policy.kind {design.kind!r}, which cannot be exported: {reason}")
+    require_extra("train", "tally export")
+    from sb3_contrib import MaskablePPO
+
+    from tally_agents.networks.network import ACTIVATIONS, load_weights
+    from tally_agents.sb3.vec_env import TrainingVecEnv
+
+    network = {"net_arch": design.layers, "activation_fn": ACTIVATIONS[design.activation]}
+    gamma = getattr(algorithm.settings, "gamma", algorithm.config.algorithm_args.get("gamma", 0.99))
+    games = TrainingVecEnv(Episodes(algorithm.game.training.engine(1)))
+    model = MaskablePPO("MlpPolicy", games, gamma=gamma, policy_kwargs=network, device="cpu")  # type: ignore[arg-type]
+    load_weights(model.policy, checkpoint.section("policy"), checkpoint.path)
+    model.num_timesteps = checkpoint.header.timesteps
+    model.__dict__ = {"exported_by": "tally-env"} | vars(model)  # first in the file, where `require_outputs` looks
+    model.save(file := io.BytesIO())
+    write_output(path, file.getvalue())
+    if not algorithm.config.masking:
+        warnings.warn(
+            f"{spec} was trained without masks: for its own moves, give predict no action_masks", stacklevel=1
+        )

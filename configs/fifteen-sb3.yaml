@@ -1,0 +1,14 @@
+# Tally Fifteen by sb3-contrib's own MaskablePPO.
+version: 1
+game: fifteen
+algorithm: sb3_contrib:MaskablePPO
+total_timesteps: 2_500_000
+n_envs: 512
+algorithm_args:
+  n_steps: 16
+  batch_size: 1024
+  n_epochs: 2
+  learning_rate: lin_3e-3  # falls to 0
+  gamma: 1
+  gae_lambda: 0.7
+  ent_coef: 0.005

@@ -38,6 +38,7 @@ nav:
   - Agents:
       - Agents: agents.md
       - Training: training.md
+      - Stable-Baselines3: stable-baselines3.md
       - Your own ideas: extending.md
       - Evaluation: evaluation.md
       - The solver: solver.md

@@ -11,7 +11,6 @@ from timing import main
 
 GAMES = 100_000  # unseen deals for each point
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 1)  # of a run, at which it is scored
-STOCK_STEPS = 4_000_000
 
 
 class Curve:
@@ -26,7 +25,7 @@ class Curve:
             self.started = time.perf_counter() - seconds
 
 
-def ours(config: str, seed: int) -> list[tuple[float, float]]:
+def curve_of(config: str, seed: int) -> list[tuple[float, float]]:
     with tempfile.TemporaryDirectory() as folder:
         tally_agents.train(config, f"{folder}/warm-up", changes={"total_timesteps": 1, "device": "cpu"})
         curve = Curve(load_config(config).total_timesteps)
@@ -39,19 +38,5 @@ def ours(config: str, seed: int) -> list[tuple[float, float]]:
     return curve.points
 
 
-def stock(seed: int) -> list[tuple[float, float]]:
-    """The library's own class on our batch engine, with the settings of `fifteen-sb3`."""
-    from sb3_contrib import MaskablePPO
-    from stable_baselines3.common.vec_env import VecNormalize
-
-    games = VecNormalize(tally_agents.make_vec_env("TallyFifteen-v0", 512, seed=seed + 1), norm_obs=False, gamma=1)
-    settings = {"n_steps": 16, "batch_size": 1024, "n_epochs": 2, "gamma": 1, "gae_lambda": 0.7, "ent_coef": 0.003}
-    network = {"net_arch": [128, 128]}
-    model = MaskablePPO("MlpPolicy", games, lambda left: 3e-3 * left, policy_kwargs=network, seed=seed, **settings)
-    curve = Curve(STOCK_STEPS)
-    model.learn(STOCK_STEPS, lambda *_: curve.visit(model.num_timesteps, model) or True)
-    return curve.points
-
-
 if __name__ == "__main__":
-    main(ours, stock)
+    main(curve_of)

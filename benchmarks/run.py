@@ -41,11 +41,7 @@ MATCHES = {
     "Tally Fifteen, gym.make": (("single", "TallyFifteen-v0"), ["OpenSpiel Solitaire", "Gymnasium Blackjack"]),
     "Tens, PettingZoo": (("aec",), ["RLCard Uno", "PettingZoo Leduc"]),
 }
-LEARNERS = {
-    "`td` (`fifteen-td`)": ("ours", "fifteen-td"),
-    "Our PPO (`fifteen-quick`)": ("ours", "fifteen-quick"),
-    "Stock MaskablePPO": ("stock",),
-}
+LEARNERS = {"fifteen-td": "td", "fifteen-quick": "Our PPO", "fifteen-sb3": "Stock MaskablePPO"}  # by their configs
 OPTIMUM, NEAR_OPTIMAL = 1637.9, 1621.5
 TURNS = 3
 
@@ -138,15 +134,15 @@ def learning_table() -> str:
     """The learners take turns, seed by seed."""
     curves = {name: [] for name in LEARNERS}
     for seed in range(TURNS):
-        for name, call in LEARNERS.items():
-            curves[name].append(measure("learning", *call, seed))
+        for config in LEARNERS:
+            curves[config].append(measure("learning", "curve_of", config, seed))
     learning_chart(curves)
     rows = []
     for name, runs in curves.items():
         times = [next((seconds for seconds, score in run if score >= NEAR_OPTIMAL), math.inf) for run in runs]
         spelt = [f"{seconds:.1f} s" if seconds < math.inf else "never" for seconds in sorted(times)]
         scores = ", ".join(f"{run[-1][1]:,.1f}" for run in runs)
-        rows.append((name, f"**{spelt[TURNS // 2]}** ({spelt[0]} to {spelt[-1]})", scores))
+        rows.append((f"{LEARNERS[name]}, `{name}`", f"**{spelt[TURNS // 2]}** ({spelt[0]} to {spelt[-1]})", scores))
     return table(("Learner", "Time to 99%: median and range", "Final scores, each ± 0.8"), *rows)
 
 
@@ -155,7 +151,7 @@ def learning_chart(curves: dict[str, list[list[tuple[float, float]]]]) -> None:
     axes = figure.subplots()
     for (name, runs), colour in zip(curves.items(), ("#17753c", "#1f5fbf", "#b4530a"), strict=True):
         for index, run in enumerate(runs):
-            axes.plot(*zip(*run, strict=True), color=colour, label=None if index else name.replace("`", ""))
+            axes.plot(*zip(*run, strict=True), color=colour, label=None if index else LEARNERS[name])
     for score, label, style in ((OPTIMUM, "Perfect play", "-"), (NEAR_OPTIMAL, "99%", "--")):
         axes.axhline(score, color="#4d5862", linestyle=style, linewidth=0.8)
         axes.annotate(label, (0.01, score), (0, 3), xycoords=("axes fraction", "data"), textcoords="offset points")

@@ -87,9 +87,9 @@ def require_extra(extra: str, purpose: str) -> None:
 
 def suggest(word: object, choices: Iterable[str]) -> str:
     """The nearest choice, or all of them when none is near."""
-    choices = list(choices)
-    near = get_close_matches(str(word).lower(), choices, n=1, cutoff=0.5)
-    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=0.5)
+    return f"did you mean {by_lower_case[near[0]]!r}?" if near else f"choose from {', '.join(by_lower_case.values())}"
 
 
 def first_line(error: BaseException) -> str:

@@ -4,11 +4,11 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from tally_agents.compiled.lstm import CANDIDATE, FORGET, GATE_PACE, GATES, OUTPUT
 from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.network import Network
 
-GATES = 4
-LONGEST_MEMORY = 100  # steps, at the start of training
+OPEN_GATE = 5  # the bias that lets 99% through
 
 
 def no_starts(state: Tensor) -> Tensor:
@@ -51,8 +51,15 @@ class LSTM(RecurrentNetwork):
         self.from_hidden = nn.Linear(self.width, GATES * self.width, bias=False)
         self.actor = self.mlp(seen + self.width, spaces.flatdim(self.action_space), 0.01, head)
         self.critic = self.mlp(seen + self.width, 1, 1.0, head)
-        with torch.no_grad():  # forget gates that start nearly open let it count (Tallec and Ollivier, 2018)
-            self.from_input.bias.view(GATES, -1)[1] = torch.empty(self.width).uniform_(1, LONGEST_MEMORY).log()
+        self._start_as_running_sums()
+
+    @torch.no_grad()
+    def _start_as_running_sums(self) -> None:
+        """Each of the first cells adds up one input. Rewards are too noisy to teach counting quickly from nothing."""
+        weights, biases = self.from_input.weight.view(GATES, self.width, -1), self.from_input.bias.view(GATES, -1)
+        weights[CANDIDATE] += torch.eye(*weights.shape[1:]) / GATE_PACE
+        biases[FORGET] += OPEN_GATE / GATE_PACE
+        biases[OUTPUT] += OPEN_GATE / GATE_PACE
 
     def initial_state(self, n: int) -> Tensor:
         """The hidden values, then the cells."""
@@ -61,7 +68,8 @@ class LSTM(RecurrentNetwork):
     def unroll(self, inputs: Inputs, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (observations,), (hidden, cell), hiddens = inputs.by_row, state.chunk(2, dim=1), []
         for sums, goes_on in zip(self.from_input(observations).chunk(len(starts)), ~starts[..., None], strict=True):
-            let_in, keep, candidate, let_out = (sums + self.from_hidden(hidden * goes_on)).chunk(GATES, dim=1)
+            gates = GATE_PACE * (sums + self.from_hidden(hidden * goes_on))
+            let_in, keep, candidate, let_out = gates.chunk(GATES, dim=1)
             cell = keep.sigmoid() * cell * goes_on + let_in.sigmoid() * candidate.tanh()
             hidden = let_out.sigmoid() * cell.tanh()
             hiddens.append(hidden)

@@ -98,7 +98,7 @@ def test_it_learns_and_plays_itself(tmp_path):
         ("sb3_contrib:QRDQN", {"buffer_size": 4096, "policy_kwargs": {"n_quantiles": 3}}),
         ("sb3_contrib:TRPO", {"n_steps": 16}),
         ("sb3_contrib:RecurrentPPO", {"n_steps": 16, "n_epochs": 1, "policy_kwargs": {"lstm_hidden_size": 4}}),
-        ("sb3_contrib:ARS", {"n_delta": 1}),
+        ("sb3_contrib:ARS", {"n_delta": 4, "zero_policy": False, "delta_std": 1}),
     ],
 )
 def test_the_other_algorithms_train_without_masks_resume_and_play_as_their_zips(tmp_path, algorithm, arguments):

@@ -79,7 +79,7 @@ def test_a_paced_opponent_makes_one_move_a_request_and_a_repeat_plays_nothing(as
 
 def test_the_strongest_agent_gives_hints_and_one_that_does_not_search_takes_the_seats(ask):
     offer = ask("offer")["tens"]
-    assert (offer["adviser"], offer["player"]) == ("master-search", "master")
+    assert (offer["adviser"], offer["player"]) == ("champion", "champion")
     key = ask("new", game="tens", agents=["hoarder"])["id"]
     ask("move", id=key, kind="lay")
     moves = ask("hint", id=key, agent="master")["moves"]

@@ -1,7 +1,7 @@
 """The chance of winning the game between two rounds, from the totals. `td` takes it as the result of a round.
 
 In the next round one seat will go out and gain on the rest, and the sooner a seat moves, the likelier that is. What is
-left to luck makes a softmax of the totals. The numbers are fitted to self-play: see benchmarks/prospects.py.
+left to luck makes a softmax of the totals. The numbers are fitted to self-play; benchmarks/prospects.py checks them.
 """
 
 import math

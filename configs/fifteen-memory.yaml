@@ -14,5 +14,6 @@ ppo:
   n_epochs: 2
   learning_rate: 3e-3
   gae_lambda: 0.85
+  ent_coef: 0.03
 evaluation:
   every: 500_000

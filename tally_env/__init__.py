@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 __all__ = ["fifteen", "sample_actions", "tens", "tens_v0", "tens_v1"]
 __version__ = "0.1.0"
 
-# The table of games: each id's module, its single environment, and the function that makes its vector environment.
+# The table of games: each id's module, its single environment, and any function that makes its vector environment.
 _GAMES = {
     "TallyFifteen-v0": ("tally_env.fifteen.env", "FifteenEnv", "make_vector"),
     "Tens-v0": ("tally_env.tens.env", "TensEnv", "make_vector"),
     "Tens-v1": ("tally_env.tens.env", "TensEnvV1", "make_vector_v1"),
+    "TallyFifteenText-v0": ("tally_env.fifteen.text", "FifteenTextEnv", None),
+    "TensText-v0": ("tally_env.tens.text", "TensTextEnv", None),
 }
 
 # The environments check their own call order and input, so Gymnasium's wrappers would only cost time.
@@ -25,7 +27,7 @@ for _id, (_module, _single, _vector) in _GAMES.items():
     gymnasium.register(
         _id,
         entry_point=f"{_module}:{_single}",
-        vector_entry_point=f"{_module}:{_vector}",
+        vector_entry_point=_vector and f"{_module}:{_vector}",
         order_enforce=False,
         disable_env_checker=True,
     )

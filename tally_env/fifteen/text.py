@@ -1,0 +1,86 @@
+"""`TallyFifteenText-v0`: Tally Fifteen in words."""
+
+import re
+from typing import Unpack
+
+import numpy as np
+
+from tally_env.adapters.text import TextEnv
+from tally_env.core.cards import RANK_NAMES
+from tally_env.core.checks import InputError
+from tally_env.core.replies import IllegalMoveError, cards_in
+from tally_env.core.types import Array
+from tally_env.core.wording import Wording
+from tally_env.fifteen.batch import FifteenOptions
+from tally_env.fifteen.env import FifteenEnv
+from tally_env.fifteen.groups import BONUS, GROUPS, TARGET, group_numbers
+from tally_env.fifteen.observation import BoardView, View, decode
+from tally_env.fifteen.rules import PATIENCE
+
+VALUES = np.arange(1, 11)
+RULES = f"""\
+You are playing Tally Fifteen, a card solitaire. Get the highest total score that you can.
+- An ace (A) is worth 1. Jacks, queens and kings are worth 10, and are shown as 10. Suits do not matter.
+- A move clears any cards on the board that add up to exactly {TARGET}.
+- Clearing n cards scores 10 * n * n: 40 for two cards, 90 for three, 160 for four, and so on.
+- Each cleared card is replaced from the shuffled deck, while that lasts.
+- The move that draws the deck's last card scores a bonus of {BONUS}, and play goes on.
+- The game ends when no cards on the board add up to {TARGET}, or after {PATIENCE} illegal moves in a row."""
+REMINDER = (
+    f"Tally Fifteen: clear cards on the board that add up to exactly {TARGET}, with A worth 1, until none do. "
+    f"n cards score 10 * n * n, and are replaced from the deck. Drawing its last card scores {BONUS} more."
+)
+STATED_SUM = re.compile(rf"\s*=\s*{TARGET}$")  # as in "7 + 8 = 15"
+
+
+def spelt(counts: Array) -> str:
+    """So many cards of each value, such as `A 4 10`."""
+    return " ".join(RANK_NAMES[value - 1] for value in np.repeat(VALUES, counts))
+
+
+class FifteenWording(Wording):
+    rules, reminder = RULES, REMINDER
+    illegal_effect = "Nothing has changed."
+
+    def view(self, observation: Array) -> View:
+        return decode(observation)
+
+    def position(self, view: View) -> str:
+        board = f"Board: {spelt(view.board)}"
+        if isinstance(view, BoardView):
+            return f"{board}\nCleared by the last move: {spelt(view.cleared) or 'none'}"
+        return f"{board}\nDeck of {view.deck.sum()}, in unknown order: {spelt(view.deck) or 'none'}"
+
+    def request(self, view: View) -> str:
+        return 'You may reason first. End with a line that names the cards to clear, such as "Move: A 4 10".'
+
+    def name(self, action: int, view: View) -> str:
+        return spelt(GROUPS[action])
+
+    def action(self, move: str, view: View) -> int:
+        values = [min(card.rank, 10) for card in cards_in(STATED_SUM.sub("", move))]
+        if sum(values) != TARGET:
+            raise IllegalMoveError(f"its cards add up to {sum(values)}, not {TARGET}")
+        counts = np.bincount(values, minlength=11)[VALUES]
+        if (missing := (counts - view.board).clip(min=0)).any():
+            raise IllegalMoveError(f"for {spelt(counts)}, the board lacks {spelt(missing)}")
+        return int(group_numbers(counts[None])[0])
+
+
+class FifteenTextEnv(TextEnv):
+    """One game of Tally Fifteen in words. It takes `TallyFifteen-v0`'s options, in group mode.
+
+    Args:
+        list_moves: Put the legal moves in every prompt.
+    """
+
+    def __init__(
+        self, render_mode: str | None = None, list_moves: bool = False, **options: Unpack[FifteenOptions]
+    ) -> None:
+        if (mode := options.get("action_mode", "group")) != "group":
+            raise InputError(f"a reply names a whole group, so action_mode must be 'group', not {mode!r}")
+        numeric, wording = FifteenEnv(render_mode, **options), FifteenWording()
+        if numeric.batch.observation == "board":
+            suits = numeric.batch.suits
+            wording.rules += f"\n- The deck is hidden. The pack has {suits} each of A to 9, and {4 * suits} worth 10."
+        super().__init__(numeric, wording, list_moves)

@@ -1,4 +1,10 @@
-"""Rebuild the package's reference positions. This solves the standard game, which takes minutes and about 10 GB."""
+"""Rebuild the package's positions with exact values: `test`, the reference positions, or `train`.
+
+This solves the standard game, which takes minutes and about 10 GB. `train` avoids the positions of `test`, so rebuild
+it whenever those change.
+"""
+
+import argparse
 
 import numpy as np
 
@@ -15,22 +21,27 @@ from tally_env.fifteen.observation import encode
 PLAYERS = ("random", "greedy", "careful", "tens-first", "ppo", "distilled")
 POSITIONS_A_PLAYER = 4000
 GAMES = 4000  # so many that a game gives about one position, which keeps the positions nearly independent
+FIRST_SEEDS = {"test": REFERENCE_SEED, "train": REFERENCE_SEED + len(PLAYERS)}
 
 
-def positions():
+def positions(split):
     """Different positions that offer a choice, drawn evenly from each player's decisions."""
     rng, chosen = np.random.default_rng(0), {}
+    avoided = {observation.tobytes() for observation in reference.shipped("test")[0]} if split == "train" else set()
     for index, name in enumerate(PLAYERS):
-        schedule = Schedule(Fifteen(), REFERENCE_SEED + index, GAMES)
+        schedule = Schedule(Fifteen(), FIRST_SEEDS[split] + index, GAMES)
         decisions, _ = record(Entrant(name, tally_agents.load(name)), schedule)
         observations = encode(decisions.boards, decisions.decks)[legal_masks(decisions.boards).sum(axis=1) > 1]
         for observation in rng.permutation(observations):
-            if len(chosen) < POSITIONS_A_PLAYER * (index + 1):
+            if len(chosen) < POSITIONS_A_PLAYER * (index + 1) and observation.tobytes() not in avoided:
                 chosen[observation.tobytes()] = observation
     return rng.permutation(list(chosen.values()))
 
 
 if __name__ == "__main__":
-    observations = positions()
-    reference.save(observations, tally_agents.action_values(observations))
-    print(f"{len(observations):,} positions in {reference.FILE.stat().st_size:,} bytes")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("split", choices=reference.FILES)
+    split = parser.parse_args().split
+    observations = positions(split)
+    reference.save(split, observations, tally_agents.action_values(observations))
+    print(f"{len(observations):,} positions in {reference.FILES[split].stat().st_size:,} bytes")

@@ -7,8 +7,11 @@ from tally_agents.errors import TallyError, require_extra
 
 if TYPE_CHECKING:
     from tally_agents.api.evaluation import evaluate
+    from tally_agents.api.exploit import exploit
     from tally_agents.api.loading import load
     from tally_agents.api.oracle import action_values, grade, reference_positions, solve
+    from tally_agents.api.runs import compare
+    from tally_agents.api.text import regret_reward, text_agent, text_dataset
     from tally_agents.api.training import train
     from tally_agents.sb3.making import make_vec_env
     from tally_env.core.types import Agent
@@ -17,24 +20,34 @@ __all__ = [
     "Agent",
     "TallyError",
     "action_values",
+    "compare",
     "evaluate",
+    "exploit",
     "grade",
     "load",
     "make_vec_env",
     "reference_positions",
+    "regret_reward",
     "solve",
+    "text_agent",
+    "text_dataset",
     "train",
 ]
 
 _HOMES = {
     "Agent": "tally_env.core.types",
     "action_values": "tally_agents.api.oracle",
+    "compare": "tally_agents.api.runs",
     "evaluate": "tally_agents.api.evaluation",
+    "exploit": "tally_agents.api.exploit",
     "grade": "tally_agents.api.oracle",
     "load": "tally_agents.api.loading",
     "make_vec_env": "tally_agents.sb3.making",
     "reference_positions": "tally_agents.api.oracle",
+    "regret_reward": "tally_agents.api.text",
     "solve": "tally_agents.api.oracle",
+    "text_agent": "tally_agents.api.text",
+    "text_dataset": "tally_agents.api.text",
     "train": "tally_agents.api.training",
 }
 

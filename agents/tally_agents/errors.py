@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
+from typing import Any
 
 EXTRAS: dict[str, tuple[str, ...]] = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard"),
@@ -29,6 +30,14 @@ class OtherGameError(TallyError):
     def __init__(self, message: str, its_game: str = "") -> None:
         super().__init__(message)
         self.its_game = its_game
+
+
+class UnwrittenError(TallyError):
+    """The games were played, but a file about them could not be written. `result` has what they showed."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class NothingToTrainWarning(UserWarning):
@@ -60,6 +69,15 @@ def offering_the_other_game() -> Iterator[None]:
         yield
     except OtherGameError as error:
         raise TallyError(f"{error}: add {option('game', error.its_game)}") from None
+
+
+@contextmanager
+def keeping(result: object) -> Iterator[None]:
+    """For writing files about a result, which must not be lost if that fails."""
+    try:
+        yield
+    except TallyError as error:
+        raise UnwrittenError(str(error), result) from error
 
 
 @contextmanager

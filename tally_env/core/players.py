@@ -41,6 +41,13 @@ def _has_ids(function: Any) -> bool:
     return False
 
 
+class Reply(NamedTuple):
+    """What a language model wrote about one position."""
+
+    text: str
+    unreadable: bool  # whether it named no move, or more than one
+
+
 class Abilities(NamedTuple):
     """All of an agent's optional members. Nothing else looks for them."""
 
@@ -53,6 +60,7 @@ class Abilities(NamedTuple):
     chances: Callable[[Array, Array], Array] | None  # likewise, to its probability of playing each
     # For our own compiled agents: moves the seats that have its number, in a batch's records. See `SeatBatch`.
     play_seats: Callable[[Array, Array, int], None] | None
+    last_replies: Callable[[], list[Reply]] | None  # for a `text_agent`: those behind its latest `act`
 
     @classmethod
     def of(cls, agent: Agent) -> "Abilities":
@@ -71,6 +79,7 @@ class Abilities(NamedTuple):
             getattr(agent, "rating_unit", "points"),
             getattr(agent, "chances", None),
             getattr(agent, "play_seats", None) if is_unwrapped else None,
+            getattr(agent, "last_replies", None),
         )
 
 

@@ -38,6 +38,9 @@ def spelt(counts: Array) -> str:
     return " ".join(RANK_NAMES[value - 1] for value in np.repeat(VALUES, counts))
 
 
+GROUP_NAMES = np.array([spelt(group) for group in GROUPS], object)
+
+
 class FifteenWording(Wording):
     rules, reminder = RULES, REMINDER
     illegal_effect = "Nothing has changed."
@@ -55,7 +58,7 @@ class FifteenWording(Wording):
         return 'You may reason first. End with a line that names the cards to clear, such as "Move: A 4 10".'
 
     def name(self, action: int, view: View) -> str:
-        return spelt(GROUPS[action])
+        return GROUP_NAMES[action]
 
     def action(self, move: str, view: View) -> int:
         values = [min(card.rank, 10) for card in cards_in(STATED_SUM.sub("", move))]

@@ -17,17 +17,19 @@ from tally_agents.api.loading import (
     require_a_policy,
     resolve,
 )
+from tally_agents.api.runs import learning_curves
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game
 from tally_agents.core.progress import compiling_shown
 from tally_agents.core.sources import Name, Source
-from tally_agents.errors import TallyError, offering_the_other_game, option
+from tally_agents.errors import TallyError, keeping, offering_the_other_game, option
 from tally_agents.evaluation.comparison import compare
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.storage.files import printable, user_path
 from tally_agents.storage.outputs import require_outputs, write_output
 from tally_agents.storage.replays import make_replay
+from tally_agents.storage.runs import Run
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Agent
 
@@ -44,6 +46,7 @@ def evaluate(
     against: Playable | Sequence[Playable] | None = None,
     sample: bool = False,
     record: str | Path | None = None,
+    report: str | Path | None = None,
     allow_pickle: bool = False,
     allow_import: Importable = False,
     progress: bool = False,
@@ -60,6 +63,7 @@ def evaluate(
             greedy, and several play a round robin.
         sample: As for `load`, for the trained policies among `agents`.
         record: A file in which to save each match's first 100 games, for `tally play` to show.
+        report: A file for an HTML page with charts, or for a figure as .pdf, .svg or .png.
         allow_pickle: As for `load`, like `allow_import`.
         progress: Show a progress bar on standard error.
         env_options: Options of the game, such as `board_size` or `num_players`.
@@ -68,8 +72,9 @@ def evaluate(
     sources = resolve_all(specs, trust, sample)
     schedule = plan(game, sources.values(), env_options, games, seed)
     rules = schedule.game
+    outputs = {"record": record, "report": report}
+    require_outputs({kind: user_path(path) for kind, path in outputs.items() if path is not None})
     if record is not None:
-        require_outputs({"record": user_path(record)})
         schedule = replace(schedule, recorded=[])
     if "opponents" in env_options:
         if against is not None:
@@ -93,23 +98,17 @@ def evaluate(
         ]
     with compiling_shown(progress):
         result = compare(contenders, opponents, schedule, heuristics, progress)
-    result = replace(result, runs={name: source.run for name, source in sources.items() if source.run})
-    if record is not None and schedule.recorded:
-        try:
-            write_output(
-                user_path(record), make_replay(rules, schedule.seed, schedule.recorded).model_dump_json() + "\n"
-            )
-        except TallyError as error:
-            raise UnrecordedError(str(error), result) from error
+    runs = {name: source.run for name, source in sources.items() if source.run}
+    curves = partial(learning_curves, {name: [Run(folder.absolute())] for name, folder in runs.items()}, trust)
+    result = replace(result, runs=runs, curves=curves)
+    with keeping(result):
+        if record is not None and schedule.recorded:
+            write_output(user_path(record), make_replay(rules, schedule.seed, schedule.recorded).text() + "\n")
+        if report is not None:
+            from tally_agents.evaluation.report import write_report
+
+            write_report(result, user_path(report))
     return result
-
-
-class UnrecordedError(TallyError):
-    """The games were played, but their replay could not be written. `result` has the evaluation."""
-
-    def __init__(self, message: str, result: Evaluation | None = None) -> None:
-        super().__init__(message)
-        self.result = result
 
 
 def _require_honoured(options: Mapping[str, Any], game: Game, sources: Iterable[Source]) -> None:

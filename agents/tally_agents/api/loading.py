@@ -15,6 +15,7 @@ from tally_agents.core.agents import FunctionAgent
 from tally_agents.core.game import Game
 from tally_agents.core.imports import REFERENCE, imported
 from tally_agents.core.sources import Name, Source
+from tally_agents.core.text_agent import TextAgent
 from tally_agents.errors import (
     OtherGameError,
     TallyError,
@@ -131,7 +132,7 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool = False) -> So
     if path.is_file():
         return _checkpoint_source(path, trust, sample)
     if REFERENCE.fullmatch(str(spec)):
-        return Source(lambda game, seed: _from_factory(str(spec), {"game": game.name, "seed": seed, **game.options}))
+        return Source(partial(_from_factory, str(spec)))
     if Path(f"{path}.zip").is_file():
         raise TallyError(f"{spec}: no such file; did you mean {spec}.zip?")
     if path.suffix or len(path.parts) > 1:
@@ -158,6 +159,8 @@ def _object_source(thing: Any, sample: bool) -> Source:
     name = name_of(thing)
     if isinstance(thing, type):
         raise TallyError(f"{name} is a class: pass an instance, {name}()")
+    if isinstance(thing, TextAgent):
+        return Source(lambda game, seed: thing.playing(game), thing.game)
     if isinstance(thing, Agent):
         return Source(lambda game, seed: thing)
     if all(hasattr(thing, attribute) for attribute in ("predict", "observation_space", "action_space")):
@@ -173,6 +176,13 @@ def _object_source(thing: Any, sample: bool) -> Source:
 
 def name_of(spec: Playable) -> str:
     return str(spec) if isinstance(spec, Spec) else getattr(spec, "__name__", type(spec).__name__)
+
+
+def stored_name(spec: object) -> str:
+    """An agent as a config names it."""
+    if not isinstance(spec, Spec):
+        raise TallyError(f"name this agent by a word, a path or module:factory: a config cannot hold {name_of(spec)}")
+    return spec if isinstance(spec, str) else str(spec.absolute())  # a `Path` never stands for a built-in agent
 
 
 def _built_in(name: Name, home: type[Game], sample: bool, game: Game, seed: int) -> Agent:
@@ -219,9 +229,10 @@ def _checkpoint_source(path: Path, trust: Trust, sample: bool, run: Path | None 
     return Source(build, trained_on, run, algorithm.has_distribution)
 
 
-def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:
+def _from_factory(spec: str, game: Game, seed: int) -> Agent:
     """Call a user's factory with whichever of the offered arguments it takes."""
     factory = imported(spec)
+    offered = {"game": game.name, "seed": seed, **game.options}
     with suppress(ValueError):  # a built-in may have no signature
         wanted = inspect.signature(factory).parameters
         if list(wanted)[:2] == ["observations", "masks"]:
@@ -232,4 +243,4 @@ def _from_factory(spec: str, offered: dict[str, Any]) -> Agent:
         agent = factory(**offered)
     if not isinstance(agent, Agent):
         raise TallyError(f"{spec} returned a {type(agent).__name__}, which has no act(observations, masks)")
-    return agent
+    return agent.playing(game) if isinstance(agent, TextAgent) else agent

@@ -21,6 +21,7 @@ def grade(
     games: int = GAMES,
     seed: int = 0,
     quick: bool = False,
+    positions: int | None = None,
     sample: bool = False,
     allow_pickle: bool = False,
     allow_import: bool = False,
@@ -33,12 +34,18 @@ def grade(
 
     Args:
         quick: Grade the agents' moves in the `reference_positions` instead of their own games, in seconds.
+        positions: With `quick`, grade only so many of them: always the first, which are a random sample.
     """
     sources = resolve_all(named(agents), Trust(allow_pickle, allow_import), sample)
     schedule = plan("fifteen", sources.values(), env_options, games, seed)
     if quick and games != GAMES:
-        raise TallyError(f"{option('quick', True)} grades fixed positions, so it takes no {option('games')}")
+        fixed = f"{option('quick', True)} grades fixed positions"
+        raise TallyError(f"{fixed}, so it takes {option('positions')}, and no {option('games')}")
+    if positions is not None and not quick:
+        raise TallyError(f"{option('positions')} counts reference positions, so it needs {option('quick', True)}")
     if quick and not has_reference(**schedule.game.options):
         raise TallyError(f"{option('quick', True)} needs the standard game, or a variant of one or two suits")
     entrants = [contender.entrant() for contender in enter(sources, schedule)]
-    return grade_quickly(entrants, schedule.game) if quick else grade_entrants(entrants, schedule, progress)
+    if quick:
+        return grade_quickly(entrants, schedule.game, positions, progress)
+    return grade_entrants(entrants, schedule, progress)

@@ -3,22 +3,27 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tally_agents.api.configs import game_of, load_config
 from tally_agents.api.games import DEFAULT_GAME, GAMES
 from tally_agents.api.groups import groups_of
-from tally_agents.api.loading import Trust, require_a_policy, resolve
+from tally_agents.api.loading import Importable, Spec, Trust, require_a_policy, resolve, stored_name
 from tally_agents.api.plans import stored_yardstick, yardstick_of
 from tally_agents.core.config import Config
 from tally_agents.core.progress import progress_bar
 from tally_agents.core.seeds import HELD_OUT_SEED
-from tally_agents.errors import TallyError, option, require_extra
+from tally_agents.errors import TallyError, keeping, option, require_extra
 from tally_agents.evaluation.curves import Curves, levels
 from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.evaluation.yardstick import Yardstick
+from tally_agents.storage.files import printable, user_path
+from tally_agents.storage.outputs import require_outputs
 from tally_agents.storage.runs import Run
 from tally_env.core.checks import whole_number
+
+Runs = Spec | Iterable[Spec]
 
 
 def judge_of(config: Config, trust: Trust, source: object, against: str | None = None) -> Yardstick:
@@ -56,10 +61,52 @@ def learning_curves(groups: Mapping[str, Sequence[Run]], trust: Trust) -> list[C
     return list(charts.values())
 
 
+def compare(
+    runs: Runs | Mapping[str, Runs],
+    *,
+    games: int = 10_000,
+    sample: bool = False,
+    against: str | Path | None = None,
+    report: str | Path | None = None,
+    allow_pickle: bool = False,
+    allow_import: Importable = False,
+    progress: bool = False,
+) -> Ranking:
+    """Rank training settings over their seeds, on deals that had no part in training.
+
+    Args:
+        runs: Finished runs or Stable-Baselines3 `.zip` files. In a list, those that differ only by seed form a group.
+            A dict gives each group's label and its runs.
+        games: Games for each run.
+        sample: As for `evaluate`, like `report`, `allow_pickle`, `allow_import` and `progress`.
+        against: Tens: who fills the other seats. By default the runs' own `evaluation.against`.
+    """
+    by_label = runs.items() if isinstance(runs, Mapping) else [(None, runs)]
+    labelled: list[tuple[str | None, Spec]] = []
+    for label, own in by_label:
+        paths = list(own) if isinstance(own, Iterable) and not isinstance(own, str) else [own]
+        if not paths:
+            raise TallyError("name at least one run" + ("" if label is None else f" for {label!r}"))
+        labelled += [(None if label is None else printable(label), path) for path in paths]
+    require_outputs({} if report is None else {"report": user_path(report)})
+    opponent = None if against is None else stored_name(against)
+    ranking = compare_runs(labelled, games, Trust(allow_pickle, allow_import), sample, opponent, progress)
+    if report is not None:
+        from tally_agents.evaluation.report import write_report
+
+        with keeping(ranking):
+            write_report(ranking, user_path(report))
+    return ranking
+
+
 def compare_runs(
-    labelled: Iterable[tuple[str | None, str | Path]], games: int, trust: Trust, sample: bool, against: str | None
-) -> tuple[Ranking, dict[str, list[Run]]]:
-    """Rank finished runs by setting. Returns each group's runs too, by its name."""
+    labelled: Iterable[tuple[str | None, Spec]],
+    games: int,
+    trust: Trust,
+    sample: bool,
+    against: str | None,
+    progress: bool,
+) -> Ranking:
     games, groups = whole_number("games", games, 2), groups_of(labelled)
     members = [member for group in groups for member in group.members]
     (first, config), *others = [(one.path, one.config) for one in members if one.config] or [
@@ -76,7 +123,7 @@ def compare_runs(
     for member in (member for member in members if not member.config):
         resolve(member.path, trust).build(judge.game, 0)  # so that a bad one fails before any plays
     judge.require_memory(games)
-    with progress_bar("Evaluating", len(members), show=True) as bar:
+    with progress_bar("Evaluating", len(members), progress) as bar:
         for group in groups:
             results = []
             for member in group.members:
@@ -84,8 +131,11 @@ def compare_runs(
                 bar.advance(1)
             rows.append(Ranked.of(group.name, group.changes, results))
     ranking = Ranking.of(judge.label, games, rows, sample)
-    runs = {row.name: [run for folder in row.folders if (run := Run(Path(folder))).exists()] for row in ranking.groups}
-    return ranking, {name: own for name, own in runs.items() if own}
+    runs = {
+        row.name: [run for folder in row.folders if (run := Run(Path(folder).absolute())).exists()]
+        for row in ranking.groups
+    }
+    return replace(ranking, curves=partial(learning_curves, {name: own for name, own in runs.items() if own}, trust))
 
 
 def _setting_of(model: Path) -> tuple[Path, Config]:

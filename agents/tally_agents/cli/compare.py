@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from tally_agents.cli import options
 from tally_agents.storage.files import user_path
-from tally_agents.storage.outputs import require_outputs, write_output
+from tally_agents.storage.outputs import require_outputs
 
 
 def compare(
@@ -24,20 +24,16 @@ def compare(
 ) -> None:
     """Rank training settings over their seeds."""
     from tally_agents.api.loading import Trust
-    from tally_agents.api.runs import compare_runs, learning_curves
+    from tally_agents.api.runs import compare_runs
 
     trust = Trust(allow_pickle, allow_import)
     require_outputs({"report": user_path(report)} if report else {})
     with options.printing_to_stderr():
-        ranking, groups = compare_runs(map(_labelled, runs), games, trust, sample, against)
+        ranking = compare_runs(map(_labelled, runs), games, trust, sample, against, progress=True)
     options.show(ranking, as_json)
     sys.stdout.flush()
     if report:
-        from tally_agents.evaluation.report import html_ranking
-
-        with options.printing_to_stderr():
-            page = html_ranking(ranking, learning_curves(groups, trust))
-        write_output(user_path(report), page)
+        options.write_report(ranking, user_path(report))
 
 
 def _labelled(argument: str) -> tuple[str | None, str]:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a
 AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load a .zip even if that runs code from it.")]
 AllowImport = Annotated[bool, Option("--allow-import", help="Import the modules that a checkpoint or a run names.")]
 Sample = Annotated[bool, Option("--sample", help="Draw trained policies' actions instead of playing the likeliest.")]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write one HTML page with charts.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page, or a figure as .pdf, .svg or .png.")]
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -53,3 +54,11 @@ def show(result: Any, as_json: bool = False) -> None:
         console = Console()
         console.width = console.width if console.is_terminal else 160  # in a file or a pipe, fold no names
         console.print(result)
+
+
+def write_report(result: Any, path: Path) -> None:
+    from tally_agents.evaluation import report
+
+    with printing_to_stderr():  # its reference levels are measured by playing
+        curves = result.curves()
+    report.write_report(replace(result, curves=lambda: curves), path)

@@ -29,6 +29,7 @@ def grade(
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
     quick: Annotated[bool, Option("--quick", help="Use the shipped reference positions, which takes seconds.")] = False,
+    positions: Annotated[int | None, Option(help="With --quick: grade only the first so many.")] = None,
     sample: options.Sample = False,
     as_json: options.Json = False,
     allow_pickle: options.AllowPickle = False,
@@ -36,6 +37,7 @@ def grade(
 ) -> None:
     """Measure what each move of some Tally Fifteen agents loses against perfect play."""
     chosen = options.given(board_size=board_size, suits=suits, allow_pickle=allow_pickle, allow_import=allow_import)
+    chosen |= options.given(quick=quick, positions=positions, sample=sample)
     with options.printing_to_stderr():
-        result = tally_agents.grade(agents, games=games, seed=seed, quick=quick, sample=sample, progress=True, **chosen)
+        result = tally_agents.grade(agents, games=games, seed=seed, progress=True, **chosen)
     options.show(result, as_json)

@@ -29,6 +29,11 @@ class Entrant(NamedTuple):
         except ValueError as error:
             raise TallyError(f"agent {self.name}: {error}") from None
 
+    def replies(self) -> list[players.Reply]:
+        """Those behind its latest actions. Only a language model has any."""
+        last_replies = self.abilities.last_replies
+        return last_replies() if last_replies else []
+
     def forget(self, ids: Array) -> None:
         with users_code(f"the agent {self.name}"):
             players.forget(self.agent, ids)
@@ -71,6 +76,7 @@ class PlayedGame(NamedTuple):
     agents: list[str]  # by seat
     scores: list[int]
     actions: list[int]  # of every seat, in the order played
+    replies: dict[int, str]  # of language models, by the index of their action
 
 
 class RandomAgent:

@@ -15,6 +15,7 @@ from tally_agents.errors import TallyError, suggest
 from tally_env.core.batch import RENDER_MODES, Batch
 from tally_env.core.seats import Opponent, SeatBatch
 from tally_env.core.turns import Rules, TurnBatch
+from tally_env.core.wording import Wording
 
 
 class Game(Model):
@@ -32,6 +33,7 @@ class Game(Model):
     built_ins: ClassVar[BuiltIns]  # for the loader
     yardstick: ClassVar[str] = "greedy"  # the heuristic that fills the other seats unless an agent is named
     table: ClassVar[type[Table] | None] = None  # for the browser
+    wording: ClassVar[Wording | None] = None  # for language models
 
     @abstractmethod
     def engine(self, num_envs: int) -> Batch:

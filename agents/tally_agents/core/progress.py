@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 from rich.console import Console
@@ -14,9 +15,10 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from tally_agents.core.streams import Forgiving
 
 COMPILING_NOTES = 4  # seconds between two
+REDRAWS = 0.2  # seconds between two, in a notebook
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bar:
     progress: Progress
     task: TaskID
@@ -32,6 +34,36 @@ class Bar:
             self.progress.console.print(f"{task.description} {task.percentage:3.0f}%  {text}", markup=False)
 
 
+class NotebookBar(Bar):
+    """One output of the cell, which is replaced as the work goes on. Rich's own would need ipywidgets."""
+
+    def __init__(self, progress: Progress, task: TaskID) -> None:
+        from IPython.display import display
+
+        super().__init__(progress, task)
+        self.output, self.drawn = display(self._content(), raw=True, display_id=True), -math.inf
+
+    def advance(self, amount: float) -> None:
+        super().advance(amount)
+        if time.monotonic() - self.drawn > REDRAWS or self.progress.finished:
+            self._redraw()
+
+    def note(self, text: str) -> None:
+        self.progress.update(self.task, note=text)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self.output.update(self._content(), raw=True)
+        self.drawn = time.monotonic()
+
+    def _content(self) -> dict[str, str]:
+        task = self.progress.tasks[0]
+        state = f"{task.percentage:.0f}% {task.fields['note']}".strip()
+        bar = f'<progress max="100" value="{task.percentage:.1f}"></progress>'
+        html = f"{escape(task.description)} {bar} {escape(state)}"
+        return {"text/html": html, "text/plain": f"{task.description} {state}"}
+
+
 @contextmanager
 def progress_bar(title: str, total: float, show: bool, completed: float = 0) -> Iterator[Bar]:
     columns = (
@@ -43,9 +75,12 @@ def progress_bar(title: str, total: float, show: bool, completed: float = 0) -> 
     )
     stderr: Any = Forgiving(sys.stderr)
     progress = Progress(*columns, console=Console(file=stderr), transient=True, disable=not show, redirect_stdout=False)
-    bar = Bar(progress, progress.add_task(title, total=total, completed=int(completed), note=""))
+    task = progress.add_task(title, total=total, completed=int(completed), note="")
+    if show and progress.console.is_jupyter:
+        yield NotebookBar(progress, task)
+        return
     with progress if show and progress.console.is_terminal else nullcontext():
-        yield bar
+        yield Bar(progress, task)
 
 
 @contextmanager

@@ -3,14 +3,17 @@
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from tally_agents.evaluation.plots import Lines
 from tally_agents.evaluation.statistics import Estimate
 from tally_env.core.types import Array
 
@@ -20,6 +23,8 @@ AXIS = 0.6  # inches, for the x axis and its label
 NAME_WIDTH, NAME_LINES = 40, 3  # characters a line, and the most lines
 TICKS = 5
 GREY, BLUE = "#6b7580", "#6ba3d6"
+MARKERS, MOST_MARKERS = "os^vDPX*", 25  # they tell lines apart without colour
+DASHES = ("--", ":", "-.")
 # Names stay text: a dollar sign starts no formula, and the browser's fonts draw any script.
 STYLE: Any = {
     "svg.fonttype": "none",
@@ -37,15 +42,16 @@ def _svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def _wrapped(name: str) -> list[str]:
+def wrapped(name: str) -> list[str]:
     """A name as short lines. A long one loses its middle, as paths and settings differ at their ends."""
+    name = "".join(character if character.isprintable() else "?" for character in name)
     lines = textwrap.wrap(name, NAME_WIDTH) or [""]
     return lines if len(lines) <= NAME_LINES else [*lines[: NAME_LINES - 1], "…" + name[1 - NAME_WIDTH :]]
 
 
 def _panels(label: str, names: Sequence[str], height: float) -> tuple[Figure, list[Axes]]:
     """A panel under each name, all on one x axis. Names at the side would leave a phone no room for the data."""
-    titles = [_wrapped(name) for name in names]
+    titles = [wrapped(name) for name in names]
     figure = Figure((WIDTH, AXIS + height * len(names) + LINE * sum(map(len, titles))), layout="constrained")
     panels = list(figure.subplots(len(names), sharex=True, squeeze=False)[:, 0])
     for axes, title in zip(panels, titles, strict=True):
@@ -90,22 +96,29 @@ def histograms(label: str, samples: Mapping[str, Array], mark: tuple[str, float]
 
 
 @matplotlib.rc_context(STYLE)
-def curves(label: str, lines: Mapping[str, Mapping[str, list[float]]], levels: Mapping[str, float]) -> str:
-    """Learning curves, with dashed reference levels. Several seeds give their interquartile mean, and their range."""
-    names = [_wrapped(name) for name in (*lines, *levels)]
-    legend_height = LINE * (sum(map(len, names)) + len(names) / 3)
+def curves(plot: Lines) -> str:
+    names = legend_names(plot)
+    legend_height = LINE * (sum(name.count("\n") + 1 for name in names) + len(names) / 3)
     figure = Figure((WIDTH, 3.1 + legend_height), layout="constrained")
-    axes, handles = figure.subplots(), []
-    for line in lines.values():
-        handles += axes.plot(line["timesteps"], line["iqm"], marker=".")
-        axes.fill_between(
-            line["timesteps"], line["lowest"], line["highest"], color=handles[-1].get_color(), alpha=0.15, lw=0
-        )
-    for level, dashes in zip(levels.values(), ("--", ":", "-."), strict=False):
+    figure.legend(draw_lines(figure.subplots(), plot), names, loc="outside lower left", frameon=False)
+    return _svg(figure)
+
+
+def legend_names(plot: Lines) -> list[str]:
+    return ["\n".join(wrapped(name)) for name in (*plot.lines, *plot.levels)]
+
+
+def draw_lines(axes: Axes, plot: Lines) -> list[Line2D]:
+    """Returns what the legend shows: the lines, and then the levels."""
+    handles = []
+    for line, marker in zip(plot.lines.values(), cycle(MARKERS)):
+        handles += axes.plot(line.x, line.y, marker=marker, markersize=3, markevery=1 + len(line.x) // MOST_MARKERS)
+        if line.band:
+            axes.fill_between(line.x, *line.band, color=handles[-1].get_color(), alpha=0.15, linewidth=0)
+    for level, dashes in zip(plot.levels.values(), cycle(DASHES)):
         handles.append(axes.axhline(level, color=GREY, linestyle=dashes, linewidth=1))
-    figure.legend(handles, ["\n".join(name) for name in names], loc="outside lower left", frameon=False)
-    axes.set(xlabel="Training steps", ylabel=textwrap.fill(label, 28), xlim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(TICKS))
+    axes.set(xlabel=plot.x_label, ylabel=textwrap.fill(plot.y_label, 28), xlim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(TICKS, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
-    return _svg(figure)
+    return handles

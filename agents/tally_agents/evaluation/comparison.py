@@ -102,4 +102,5 @@ def _result(
         versus=versus or None,
         win_difference=win_difference[0],
         win_difference_ci95=win_difference[1],
+        unreadable=own.unreadable,
     )

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tally_agents.core.seeds import VALIDATION_SEED
+from tally_agents.evaluation.plots import Line, Lines
 from tally_agents.evaluation.statistics import interquartile_mean
 from tally_agents.evaluation.yardstick import Yardstick
 
 Curve = dict[float, float]  # evaluations, by training steps
+MOST_LINES = 8  # in one plot: more cannot be told apart
 
 
 class Curves(NamedTuple):
@@ -17,10 +19,14 @@ class Curves(NamedTuple):
     lines: dict[str, list[Curve]]  # by name, a curve for each seed
     levels: dict[str, float]
 
-    def chart(self) -> str:
-        from tally_agents.evaluation import charts
-
-        return charts.curves(self.label, {name: over_seeds(seeds) for name, seeds in self.lines.items()}, self.levels)
+    def plots(self) -> list[Lines]:
+        """Several seeds give their interquartile mean, and their range. Many names take several plots."""
+        lines = []
+        for name, seeds in self.lines.items():
+            curve = over_seeds(seeds)
+            lines.append((name, Line(curve["timesteps"], curve["iqm"], (curve["lowest"], curve["highest"]))))
+        parts = (dict(lines[first : first + MOST_LINES]) for first in range(0, len(lines), MOST_LINES))
+        return [Lines("Training steps", self.label, part, self.levels) for part in parts]
 
 
 def over_seeds(curves: Sequence[Mapping[float, float]]) -> dict[str, list[float]]:

@@ -1,16 +1,26 @@
 """Results as typed objects, and as text."""
 
+import math
 from dataclasses import dataclass, fields
 from html import escape
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from tally_agents.evaluation.statistics import FEW_DEALS
+from tally_agents.errors import TallyError
+from tally_agents.evaluation.plots import Plot
+from tally_agents.evaluation.statistics import FEW_DEALS, Estimate
+from tally_agents.storage.files import user_path
+from tally_agents.storage.outputs import is_figure, require_outputs, write_output
+
+if TYPE_CHECKING:
+    from tally_agents.evaluation.paper import PaperFigure
 
 Interval = list[float] | None  # the low and high ends at 95%; None if there was only one sample
+UNREADABLE = "Of them unreadable"  # the heading that follows "Illegal"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -22,6 +32,15 @@ class Figures(dict[str, Any]):
 
     def entries(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def estimate_of(mean: float, interval: Interval, scale: float = 1) -> Estimate:
+    low, high = interval or (math.nan, math.nan)
+    return Estimate(scale * mean, scale * low, scale * high)
+
+
+def counted(count: int | None) -> str:
+    return "" if count is None else f"{count:,}"
 
 
 def plus_minus(mean: float, interval: Interval, style: str) -> str:
@@ -72,6 +91,23 @@ class Tabular:
 
     def sheets(self) -> list[Sheet]:
         raise NotImplementedError
+
+    def plots(self) -> list[Plot]:
+        raise NotImplementedError
+
+    def figure(self, file: str | Path | None = None) -> "PaperFigure":
+        """The result as a Matplotlib figure for a paper. It is also written to any `file`: a .pdf, .svg or .png."""
+        from tally_agents.evaluation.paper import figure_of
+
+        if file is None:
+            return figure_of(self.plots())
+        path = user_path(file)
+        if not is_figure(path):
+            raise TallyError(f"a figure is written as .pdf, .svg or .png: choose another name than {path}")
+        require_outputs({"figure": path})
+        figure = figure_of(self.plots())
+        write_output(path, figure.content(path.suffix.lower().removeprefix(".")))
+        return figure
 
     def __rich__(self) -> Group:
         return Group(*(sheet.__rich__() for sheet in self.sheets()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from tally_agents.core.self_play import PERCENT
 from tally_agents.evaluation import scoring
-from tally_agents.evaluation.ranking import Ranked, Ranking
+from tally_agents.evaluation.ranking import Ranking
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.evaluation.scoring import Outcome
 from tally_agents.evaluation.statistics import FEW_DEALS, FEW_SEEDS, ONE_WIN, Estimate, estimate, estimate_percent
@@ -36,20 +36,15 @@ def agent_standings(result: Evaluation) -> list[Standing]:
 
 def setting_standings(ranking: Ranking) -> list[Standing]:
     """Best first. Runs are independent, so the two sides of a lead's interval add in quadrature."""
-    best = _iqm(ranking.groups[0])
+    best = ranking.groups[0].estimate
     standings = [Standing(ranking.groups[0].name, best, None)]
     for group in ranking.groups[1:]:
-        own = _iqm(group)
+        own = group.estimate
         lead = best.mean - own.mean
         below = math.hypot(best.mean - best.low, own.high - own.mean)
         above = math.hypot(best.high - best.mean, own.mean - own.low)
         standings.append(Standing(group.name, own, Estimate(lead, lead - below, lead + above)))
     return standings
-
-
-def _iqm(group: Ranked) -> Estimate:
-    low, high = group.ci95 or (math.nan, math.nan)
-    return Estimate(group.iqm, low, high)
 
 
 def agents_verdict(result: Evaluation, standings: list[Standing]) -> str:

@@ -23,6 +23,7 @@ class Chunk(NamedTuple):
     deals: slice
     scores: Array  # (deals, seatings, seats)
     illegal: Array  # the same shape: illegal actions played
+    unreadable: Array  # those of them that were a language model's reply with no move in it
     games: Array  # the engine's records
 
 
@@ -52,7 +53,7 @@ class Schedule:
     def require_memory(self, matches: int = 1) -> None:
         """For every game's figures: some for each match, and some for each seat of the match in hand."""
         games = self.deals * self.seats
-        require_memory(f"keeping the results of {games:,} games", 8 * games * (6 * matches + 3 * self.seats))
+        require_memory(f"keeping the results of {games:,} games", 8 * games * (6 * matches + 4 * self.seats))
 
     def play(self, entrants: Sequence[Entrant], seatings: Array, watcher: Watcher | None = None) -> Iterator[Chunk]:
         """Play each deal once for each row of `seatings`, which gives the index of the entrant in each seat."""
@@ -64,9 +65,10 @@ class Schedule:
         deals, seating = np.divmod(np.arange(span.start * len(seatings), span.stop * len(seatings)), len(seatings))
         batch = self.game.engine(len(deals))
         observations, info = batch.reset(self.seed, rows=deals)
-        scores, illegal = np.zeros((2, len(deals), self.seats))
+        scores, illegal, unreadable = np.zeros((3, len(deals), self.seats))
         live, actions = np.arange(len(deals)), np.zeros(len(deals), np.int64)
         histories: list[list[int]] = [[] for _ in deals[:RECORDED] if self.recorded is not None and span.start == 0]
+        replies: list[dict[int, str]] = [{} for _ in histories]
         ids, playing = new_ids(len(deals), self.seats), seatings[seating]  # both by row and seat
         while len(live):  # the rules end a game of illegal moves too, so this stops whatever the agents do
             masks, seats = info["action_mask"], info["seat"][live] if self.seats > 1 else np.zeros_like(live)
@@ -76,6 +78,10 @@ class Schedule:
                     own_ids = ids[rows, seats[movers == index]]
                     seen = batch.observations_as(entrant.abilities.observation, observations, rows)
                     actions[rows] = entrant.ask(seen, masks.take(rows, axis=0), own_ids)
+                    for reply, row, seat in zip(entrant.replies(), rows, seats[movers == index], strict=False):
+                        unreadable[row, seat] += reply.unreadable
+                        if row < len(histories):
+                            replies[row][len(histories[row])] = reply.text
             for row in live[live < len(histories)]:
                 histories[row].append(int(actions[row]))
             if watcher:
@@ -95,6 +101,7 @@ class Schedule:
         for row, history in enumerate(histories):
             if self.recorded is not None:
                 names, result = [entrants[i].name for i in seatings[seating[row]]], scores[row].astype(int).tolist()
-                self.recorded.append(PlayedGame(int(deals[row]), names, result, history))
+                self.recorded.append(PlayedGame(int(deals[row]), names, result, history, replies[row]))
         shape = (-1, len(seatings), self.seats)
-        return Chunk(span, scores.reshape(shape), illegal.reshape(shape), batch.games.reshape(shape[:2]))
+        games = batch.games.reshape(shape[:2])
+        return Chunk(span, scores.reshape(shape), illegal.reshape(shape), unreadable.reshape(shape), games)

@@ -1,7 +1,7 @@
 """Settings ranked over their seeds by the interquartile mean (Agarwal and others, 2021)."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from tally_agents.core.schema import typed
 from tally_agents.core.scoring import STALLS
 from tally_agents.errors import option
-from tally_agents.evaluation.curves import Curve, over_seeds
-from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular
-from tally_agents.evaluation.statistics import FEW_SEEDS, bootstrap_interval, interquartile_mean
+from tally_agents.evaluation.curves import Curve, Curves, over_seeds
+from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, estimate_of
+from tally_agents.evaluation.plots import Intervals, Plot
+from tally_agents.evaluation.statistics import FEW_SEEDS, Estimate, bootstrap_interval, interquartile_mean
 
 
 class HeldOut(NamedTuple):
@@ -37,6 +38,10 @@ class Ranked(Figures):
     margin_ci95: Interval
     folders: list[str]
     curve: dict[str, list[float]]  # its evaluations during training: see `over_seeds`
+
+    @property
+    def estimate(self) -> Estimate:
+        return estimate_of(self.iqm, self.ci95)
 
     @classmethod
     def of(cls, name: str, changes: dict[str, Any], runs: Sequence[HeldOut]) -> "Ranked":
@@ -65,6 +70,7 @@ class Ranking(Tabular):
     games: int
     groups: list[Ranked]  # best first
     sample: bool = False  # whether the policies drew their actions
+    curves: Callable[[], list[Curves]] = field(default=list)  # with reference levels, which take a while to measure
 
     @classmethod
     def of(cls, merit: str, games: int, groups: Sequence[Ranked], sample: bool = False) -> "Ranking":
@@ -109,6 +115,12 @@ class Ranking(Tabular):
             name = group.name if changes in ("", group.name) else f"{group.name}: {changes}"
             cells.append([name, f"{group.iqm:,.1f}", _ends(group.ci95), *beside])
         return [Sheet(self.title, cells, f"IQM: interquartile mean over seeds.{self.caveats}")]
+
+    def plots(self) -> list[Plot]:
+        rows = {group.name: group.estimate for group in self.groups}
+        seeds = {group.name: group.scores for group in self.groups}
+        ranking = Intervals(f"{self.merit}: each seed, and their IQM", rows, samples=seeds)
+        return [ranking, *(plot for curves in self.curves() for plot in curves.plots())]
 
 
 def _ends(interval: Interval, form: str = "{}") -> str:

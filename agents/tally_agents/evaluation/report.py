@@ -1,13 +1,15 @@
 """An evaluation, or a comparison of runs, as one self-contained HTML page. One figure ranks the rows throughout."""
 
+from pathlib import Path
+
 from tally_agents.evaluation import charts, leads
-from tally_agents.evaluation.curves import Curves
-from tally_agents.evaluation.figures import plus_minus, rate_range
+from tally_agents.evaluation.figures import UNREADABLE, counted, plus_minus, rate_range
 from tally_agents.evaluation.leads import Standing
 from tally_agents.evaluation.ranking import Ranking
 from tally_agents.evaluation.report_page import Column, figure, folded, heading, page, paragraph, table
 from tally_agents.evaluation.results import AgentResult, Evaluation
 from tally_agents.evaluation.statistics import Estimate
+from tally_agents.storage.outputs import is_figure, write_output
 
 NOTHING = "—"
 BEHIND = "Behind the best"
@@ -19,7 +21,15 @@ MEANINGS = {
 }
 
 
-def html_report(result: Evaluation, curves: list[Curves]) -> str:
+def write_report(result: Evaluation | Ranking, path: Path) -> None:
+    """The page, or a figure for a paper if the name asks for that."""
+    if is_figure(path):
+        result.figure(path)
+    else:
+        write_output(path, html_report(result) if isinstance(result, Evaluation) else html_ranking(result))
+
+
+def html_report(result: Evaluation) -> str:
     standings, is_table = leads.agent_standings(result), result.rules.seats > 1
     by_name = {agent.name: agent for agent in result.agents}
     agents, unit = [by_name[standing.name] for standing in standings], leads.WINS if is_table else leads.POINTS
@@ -32,13 +42,13 @@ def html_report(result: Evaluation, curves: list[Curves]) -> str:
     results = table(columns + _illegal_columns(agents)) + paragraph(f"{result.note} Every agent met the same deals.")
     if result.is_round_robin:
         results += _head_to_head(result)
-    figures = [*_lead_figures(standings, unit), _spread_figure(result, standings), *map(_curves_figure, curves)]
+    figures = [*_lead_figures(standings, unit), _spread_figure(result, standings), *_curves_figures(result)]
     if is_table:
         figures.insert(0, _wins_figure(standings, result.rules.seats))
     return page(result.title, leads.agents_verdict(result, standings), results, figures)
 
 
-def html_ranking(ranking: Ranking, curves: list[Curves]) -> str:
+def html_ranking(ranking: Ranking) -> str:
     standings = leads.setting_standings(ranking)
     iqm = "The interquartile mean over seeds: the mean of the middle half of the runs, which ignores freak runs."
     columns = [
@@ -51,7 +61,7 @@ def html_ranking(ranking: Ranking, curves: list[Curves]) -> str:
     columns += [Column(name, MEANINGS[name], cells) for name, cells in ranking.beside().items()]
     note = paragraph(f"Brackets hold a 95% interval. Held-out games played no part in training.{ranking.caveats}")
     figures = [*_lead_figures(standings, leads.WINS if ranking.is_by_wins else leads.POINTS)]
-    figures += map(_curves_figure, curves)
+    figures += _curves_figures(ranking)
     folders = (paragraph(f"{rank}. {', '.join(group.folders)}") for rank, group in enumerate(ranking.groups, 1))
     verdict = leads.settings_verdict(ranking, standings)
     return page(
@@ -104,6 +114,9 @@ def _share_columns(result: Evaluation, agents: list[AgentResult]) -> list[Column
 def _illegal_columns(agents: list[AgentResult]) -> list[Column]:
     counts = [f"{agent.illegal:,}" for agent in agents]
     columns = [Column("Illegal", "How many illegal moves it made, in all its games.", counts)]
+    if any(agent.unreadable is not None for agent in agents):
+        counts = [counted(agent.unreadable) or NOTHING for agent in agents]
+        columns.append(Column(UNREADABLE, "A language model's replies in which no move could be read.", counts))
     if any(agent.illegal for agent in agents):
         shares = [f"{agent.illegal_rate:.1%}" for agent in agents]
         columns.append(Column("Games with illegal", "The share of its games in which it made one.", shares))
@@ -150,8 +163,9 @@ def _spread_figure(result: Evaluation, standings: list[Standing]) -> str:
     return figure("Score distributions", caption, charts.histograms(label, samples, mark))
 
 
-def _curves_figure(curves: Curves) -> str:
+def _curves_figures(result: Evaluation | Ranking) -> list[str]:
     caption = (
         "Results during training. With several seeds, the line is their interquartile mean and the band their range."
     )
-    return figure("Learning curves", caption, curves.chart())
+    plots = (plot for curves in result.curves() for plot in curves.plots())
+    return [figure("Learning curves", caption, charts.curves(plot)) for plot in plots]

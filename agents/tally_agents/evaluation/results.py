@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,25 @@ import numpy as np
 
 from tally_agents.core.game import Game
 from tally_agents.core.scoring import STALLS, Rate
+from tally_agents.evaluation.curves import Curves
 from tally_agents.evaluation.figures import (
+    UNREADABLE,
     Figures,
     Interval,
     Sheet,
     Tabular,
     as_text,
+    counted,
+    estimate_of,
     interval_note,
     plus_minus,
     rate_range,
 )
+from tally_agents.evaluation.plots import Intervals, Plot
 from tally_env.core.types import Array
 
-LAST_COLUMNS = ("illegal_rate", "opponents_illegal", "win_difference", STALLS)  # so that they move no older one
+# These come last in a CSV file, so that they move no older column.
+LAST_COLUMNS = ("illegal_rate", "opponents_illegal", "win_difference", "unreadable", STALLS)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,6 +64,7 @@ class AgentResult(Figures):
     versus: dict[str, Versus] | None
     win_difference: float | None  # at a table: in the win rate, from the baseline
     win_difference_ci95: Interval
+    unreadable: int | None = None  # for a language model: those of its illegal actions that were unreadable replies
 
     def entries(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -66,9 +73,9 @@ class AgentResult(Figures):
                 found |= {name: share for name, share in value.items() if name != STALLS}
             elif key == "ci95" or getattr(self, key.removesuffix("_ci95")) is not None:
                 found[key] = value
-        return found | {
-            key: self.shares[key] for key in self.shares.keys() & {STALLS}
-        }  # a newer key moves no older one
+        if STALLS in self.shares:  # last, so that it moves no older key
+            found[STALLS] = self.shares[STALLS]
+        return found
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +91,7 @@ class Evaluation(Tabular):
     scores: dict[str, Array] = field(default_factory=dict, repr=False)  # by agent, one for each deal
     runs: dict[str, Path] = field(default_factory=dict, repr=False)  # the agents that are run folders
     matches: dict[tuple[str, str], dict[str, Array]] = field(default_factory=dict, repr=False)  # see `every_game`
+    curves: Callable[[], list[Curves]] = field(default=list, repr=False)  # of those runs; they take a while to draw up
 
     @property
     def game(self) -> str:
@@ -117,7 +125,9 @@ class Evaluation(Tabular):
                     row[key] = as_text(value) if isinstance(value, str) else value
             rows.append(row)
         text = io.StringIO()
-        columns = sorted(rows[0], key=lambda key: key.startswith(LAST_COLUMNS))
+        columns = sorted(
+            dict.fromkeys(key for row in rows for key in row), key=lambda key: key.startswith(LAST_COLUMNS)
+        )
         writer = csv.DictWriter(text, columns)
         writer.writeheader()
         writer.writerows(rows)
@@ -189,6 +199,8 @@ class Evaluation(Tabular):
         if self.optimum:
             cells["Of optimum"] = f"{agent.mean / self.optimum:.2%}"
         cells["Illegal"] = f"{agent.illegal:,}"
+        if any(other.unreadable is not None for other in self.agents):
+            cells[UNREADABLE] = counted(agent.unreadable)
         if any(other.illegal for other in self.agents):
             cells["Games with illegal"] = f"{agent.illegal_rate:.1%}"
         if any(other.opponents_illegal for other in self.agents):
@@ -216,3 +228,18 @@ class Evaluation(Tabular):
         if self.is_round_robin:
             sheets += [Sheet("Wins at a table of", self.wins_by_pair()), Sheet("Margin at a table of", self.pairs())]
         return sheets
+
+    def plots(self) -> list[Plot]:
+        if self.rules.seats == 1:
+            best_first = sorted(self.agents, key=lambda agent: -agent.mean)
+            scores = {agent.name: estimate_of(agent.mean, agent.ci95) for agent in best_first}
+            ranking = Intervals("Mean score", scores, {"optimum": self.optimum} if self.optimum else {})
+        else:
+            wins = {agent.name: (agent["win_rate"], agent.win_rate_ci95) for agent in self.ranked}
+            ranking = wins_plot(wins, self.rules.seats, self.against)
+        return [ranking, *(plot for curves in self.curves() for plot in curves.plots())]
+
+
+def wins_plot(wins: Mapping[str, tuple[float, Interval]], seats: int, against: str | None) -> Intervals:
+    rows = {name: estimate_of(rate, interval, scale=100) for name, (rate, interval) in wins.items()}
+    return Intervals(f"Games won against {against or 'the others'} (%)", rows, {"equal share": 100 / seats})

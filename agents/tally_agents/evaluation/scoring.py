@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     illegal_rate: float  # the share of games with an illegal action
     rates: dict[str, float]  # in a solitaire, the game's own
     opponents_illegal: int | None = None  # at a table: in all the other seats together
+    unreadable: int | None = None  # for a language model: those of its illegal actions that were unreadable replies
 
     @property
     def scores(self) -> Array:
@@ -47,49 +48,56 @@ class Outcome(NamedTuple):
 
 
 def alone(entrant: Entrant, schedule: Schedule, bar: Bar | None = None, watcher: Watcher | None = None) -> Outcome:
-    scores, illegal, spoilt = np.empty((schedule.deals, 1)), 0, 0
+    scores = np.empty((schedule.deals, 1))
+    illegal = unreadable = spoilt = 0
     counts = dict.fromkeys(schedule.game.scoring.rates, 0)
     for chunk in schedule.play([entrant], np.zeros((1, 1), int), watcher):
         scores[chunk.deals] = chunk.scores[:, 0]
         for key, rate in schedule.game.scoring.rates.items():
             counts[key] += int(rate.happened(chunk.games).sum())
         illegal += int(chunk.illegal.sum())
+        unreadable += int(chunk.unreadable.sum())
         spoilt += int(np.count_nonzero(chunk.illegal))
         if bar:
             bar.advance(len(chunk.scores))
     rates = {key: count / schedule.deals for key, count in counts.items()}
-    return Outcome({"score": scores}, illegal, spoilt / schedule.deals, rates)
+    return Outcome({"score": scores}, illegal, spoilt / schedule.deals, rates, None, _if_it_writes(entrant, unreadable))
 
 
 def against(entrant: Entrant, opponents: Sequence[Entrant], schedule: Schedule, bar: Bar | None = None) -> Outcome:
     """Each deal is played with the entrant in every seat in turn. Clockwise from it sit the opponents, or the one."""
-    return _outcome(*_rotations(entrant, opponents, schedule, bar))
+    return _outcome(entrant, *_rotations(entrant, opponents, schedule, bar))
 
 
 def duel(first: Entrant, second: Entrant, schedule: Schedule, bar: Bar | None = None) -> tuple[Outcome, Outcome]:
     """Both sides of a match for two players, from the same games."""
-    scores, illegal = _rotations(first, [second], schedule, bar)
-    return _outcome(scores, illegal), _outcome(scores[:, ::-1], illegal[:, ::-1])  # the seatings in the other order
+    results = _rotations(first, [second], schedule, bar)
+    return _outcome(first, *results), _outcome(second, *results[:, :, ::-1])  # the seatings in the other order
 
 
 def _rotations(entrant: Entrant, opponents: Sequence[Entrant], schedule: Schedule, bar: Bar | None) -> Array:
-    """Scores and illegal actions, each of shape (deals, seatings, seats). In seating s the entrant has seat s."""
-    seats, results = schedule.seats, np.empty((2, schedule.deals, schedule.seats, schedule.seats))
+    """A chunk's three figures, each of shape (deals, seatings, seats). In seating s the entrant has seat s."""
+    seats, results = schedule.seats, np.empty((3, schedule.deals, schedule.seats, schedule.seats))
     table = [len(opponents), *np.resize(range(len(opponents)), seats - 1)]
     for chunk in schedule.play([*opponents, entrant], np.array([np.roll(table, seat) for seat in range(seats)])):
-        results[:, chunk.deals] = chunk.scores, chunk.illegal
+        results[:, chunk.deals] = chunk.scores, chunk.illegal, chunk.unreadable
         if bar:
             bar.advance(len(chunk.scores))
     return results
 
 
-def _outcome(scores: Array, illegal: Array) -> Outcome:
+def _if_it_writes(entrant: Entrant, unreadable: int) -> int | None:
+    return unreadable if entrant.abilities.last_replies else None
+
+
+def _outcome(entrant: Entrant, scores: Array, illegal: Array, unreadable: Array) -> Outcome:
     winners = scores == scores.max(axis=2, keepdims=True)
     own, own_illegal, own_wins = (table.diagonal(axis1=1, axis2=2).copy() for table in (scores, illegal, winners))
     others = (scores.sum(axis=2) - own) / (scores.shape[2] - 1)
     by_game = {"score": own, "margin": own - others, "win": own_wins / winners.sum(axis=2)}
     count = int(own_illegal.sum())
-    return Outcome(by_game, count, float((own_illegal > 0).mean()), {}, int(illegal.sum()) - count)
+    own_unreadable = _if_it_writes(entrant, int(unreadable.diagonal(axis1=1, axis2=2).sum()))
+    return Outcome(by_game, count, float((own_illegal > 0).mean()), {}, int(illegal.sum()) - count, own_unreadable)
 
 
 def pooled(outcomes: list[Outcome]) -> Outcome:
@@ -97,7 +105,9 @@ def pooled(outcomes: list[Outcome]) -> Outcome:
     by_game = {key: np.hstack([outcome.by_game[key] for outcome in outcomes]) for key in outcomes[0].by_game}
     illegal = sum(outcome.illegal for outcome in outcomes)
     illegal_rate = float(np.mean([outcome.illegal_rate for outcome in outcomes]))
-    return Outcome(by_game, illegal, illegal_rate, {}, sum(outcome.opponents_illegal or 0 for outcome in outcomes))
+    opponents_illegal = sum(outcome.opponents_illegal or 0 for outcome in outcomes)
+    unreadable = [outcome.unreadable for outcome in outcomes if outcome.unreadable is not None]
+    return Outcome(by_game, illegal, illegal_rate, {}, opponents_illegal, sum(unreadable) if unreadable else None)
 
 
 def rating(name: str, matches: dict[tuple[str, str], Outcome], names: list[str]) -> Array:

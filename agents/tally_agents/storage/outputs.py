@@ -6,21 +6,33 @@ from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
-from tally_agents.core.marker import MARKER
+from tally_agents.core.marker import FIGURE_MARKER, MARKER
 from tally_agents.errors import TallyError, option
 from tally_agents.storage.files import require_writable, write_atomically, writing
 
 UNMARKED_REPORT = rb'\W*!doctype html>\s*<html lang="en"><meta charset="utf-8">[^>]*>\s*<title>[^<]*games'
+FIGURE = rf"(?s:(%PDF|\x89PNG|<\?xml).*{FIGURE_MARKER})".encode()  # a PDF has its marker near the end
+LOOKED_AT = 2**22  # bytes of a file
 # How each kind of output begins, also after a spreadsheet or an editor has saved it again.
 BEGINNINGS = {
     "csv": rb"\W*name\W+mean\W+ci95_low\W",
     "scores": rb"\W*agent\W+deal\W+(score|against)\W",
-    "report": f'(?s).*<meta name="generator" content="{MARKER}"|'.encode() + UNMARKED_REPORT,
+    "report": b"|".join(
+        [f'(?s).{{0,1024}}<meta name="generator" content="{MARKER}"'.encode(), UNMARKED_REPORT, FIGURE]
+    ),
+    "figure": FIGURE,
     "record": rb'\W*format":\s*"tally-replay"',
     "export": rb'(?s)PK.{0,99}"exported_by": "tally-env"',
 }
 # Endings that promise a format. An output is refused a name that promises another than its own.
-FORMATS = {"csv": ".csv", "scores": ".csv", "report": ".html .htm", "record": ".json", "export": ".zip"}
+FORMATS = {
+    "csv": ".csv",
+    "scores": ".csv",
+    "report": ".html .htm .pdf .svg .png",
+    "figure": ".pdf .svg .png",
+    "record": ".json",
+    "export": ".zip",
+}
 KNOWN_ENDINGS = (
     ".csv .docx .eps .gif .gz .htm .html .jpeg .jpg .json .md .mp4 .parquet .pdf .png .svg .tex .tsv .xls .xlsx .zip"
 )
@@ -30,6 +42,10 @@ OWN_FILES = {
     "sweep.json": r"(sweep|summary)\.json|curves\.svg|best\.yaml",
     "solution.json": r"solution\.json|moves-\d+\.npy",
 }
+
+
+def is_figure(path: Path) -> bool:
+    return path.suffix.lower() in FORMATS["figure"].split()
 
 
 def is_stream(path: Path) -> bool:
@@ -55,10 +71,12 @@ def require_outputs(outputs: Mapping[str, Path]) -> None:
                     f"{option(kind)} will not replace {path}: that name belongs to the folder's {marker[:-5]}"
                 )
         if (ending := path.suffix.lower()) in set(KNOWN_ENDINGS.split()) - set(own := FORMATS[kind].split()):
-            raise TallyError(f"{option(kind)} writes {own[0]} files, not {ending}: choose another name than {path}")
+            raise TallyError(
+                f"{option(kind)} writes {' or '.join(own)} files, not {ending}: choose another name than {path}"
+            )
         if target.is_file():
             with writing(path), target.open("rb") as file:
-                beginning = file.read(1024)
+                beginning = file.read(LOOKED_AT)
             if beginning.strip() and not re.match(BEGINNINGS[kind], beginning):
                 raise TallyError(
                     f"{option(kind)} will not replace {path}: it holds something else. Choose another name"

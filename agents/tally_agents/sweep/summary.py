@@ -6,6 +6,7 @@ from typing import Any
 
 from tally_agents.api.loading import Trust
 from tally_agents.api.runs import held_out, judge_of, learning_curves
+from tally_agents.evaluation import charts
 from tally_agents.evaluation.ranking import HeldOut, Ranked, Ranking
 from tally_agents.storage.files import write_atomically
 from tally_agents.storage.runs import Run
@@ -31,8 +32,9 @@ def summarise(state: State, folder: Path, trust: Trust) -> Ranking:
     ranking = Ranking.of(judge.label, state.settings.games, rows)
     runs = {row.name: [Run(Path(own)) for own in row.folders] for row in ranking.groups}
     best = state.config(groups[ranking.groups[0].name][0]).model_copy(update={"seed": state.base.seed})
+    best_curves = learning_curves(runs, trust)[0].plots()[0]
     summary = {"version": 1, "merit": ranking.merit, "games": ranking.games, "ranking": ranking.groups}
-    write_atomically(folder / "curves.svg", learning_curves(runs, trust)[0].chart())
+    write_atomically(folder / "curves.svg", charts.curves(best_curves))
     write_atomically(folder / "best.yaml", best.to_yaml())
     write_atomically(folder / "summary.json", json.dumps(summary, indent=2) + "\n")
     return ranking

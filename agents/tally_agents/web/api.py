@@ -113,7 +113,7 @@ class Api:
         entrants = self.roster.entrants(game, request.agents)
         with self.roster.using(game, entrants):
             replay = watch.new_replay(game, entrants, self._seed())
-        return watch.film(replay, 0) | {"replay": replay.model_dump_json()}
+        return watch.film(replay, 0) | {"replay": replay.text()}
 
     @contextmanager
     def _judge(self, request: Question) -> Iterator[tuple[Table, Entrant]]:

@@ -74,10 +74,12 @@ def film(replay: Replay, index: int) -> View:
         if table.over:
             raise TallyError("the replay has actions after the end of its game")
         try:
-            frames += table.play(action)
+            views = table.play(action)
         except InputError as error:
             raise TallyError(f"the replay is damaged: move {number} is no move of {game.title}") from error
+        reply = recorded.replies.get(number - 1)
+        frames += views if reply is None else [view | {"reply": reply} for view in views]
     if not table.over or table.scores != recorded.scores:
         raise TallyError("the replay's actions do not lead to its scores")
-    games = [other.model_dump(exclude={"actions"}) for other in replay.games]
+    games = [other.model_dump(exclude={"actions", "replies"}) for other in replay.games]
     return {"game": game.name, "index": index, "games": games, "frames": frames}

@@ -36,7 +36,7 @@ def ranking(**scores):
 
 def test_a_report_opens_with_the_paired_lead_and_ranks_its_rows():
     result = evaluate(["greedy", "tens-first", "careful"], games=200)
-    page = html_report(result, [])
+    page = html_report(result)
     gains = result.scores["tens-first"] - result.scores["careful"]
     (opening,) = texts(page, "h1")
     assert opening.startswith(f"tens-first is best, {gains.mean():.1f} points a game ahead of careful")
@@ -49,7 +49,7 @@ def test_a_report_opens_with_the_paired_lead_and_ranks_its_rows():
 
 @pytest.mark.parametrize("against", [None, "greedy"])
 def test_a_report_of_tens_gives_one_lead(against):
-    page = html_report(evaluate(["random", "expert"], "tens", games=120, against=against, rounds=2), [])
+    page = html_report(evaluate(["random", "expert"], "tens", games=120, against=against, rounds=2))
     lead = re.search(r"([\d.]+) percentage points of wins ahead of random", texts(page, "h1")[0])[1]
     best, second = (float(cell.split("%")[0]) for cell in texts(page, 'td data-column="Wins"'))
     assert best - second == pytest.approx(float(lead), abs=0.11)
@@ -67,7 +67,7 @@ def test_the_verdict_claims_no_more_than_the_games_show():
 
 
 def test_a_comparison_of_runs_has_the_same_form():
-    page = html_ranking(ranking(**{"<b>": [1, 2, 3, 4, 5], "fast": [11, 12, 13, 14, 15]}), [])
+    page = html_ranking(ranking(**{"<b>": [1, 2, 3, 4, 5], "fast": [11, 12, 13, 14, 15]}))
     assert re.fullmatch("“fast” is best, 10.0 points a game ahead of “<b>”.*beyond the noise.", texts(page, "h1")[0])
     assert rows(page) == ["1. fast", "2. <b>"] and "<b>" not in page
     assert texts(page, 'th scope="col"') == texts(page, "dt")
@@ -82,7 +82,7 @@ def test_a_comparison_of_runs_has_the_same_form():
     ],
 )
 def test_a_comparison_claims_no_more_than_the_seeds_show(scores, words):
-    page = html_ranking(ranking(**scores), [])
+    page = html_ranking(ranking(**scores))
     assert words in texts(page, "h1")[0] and "nan" not in page.split("<svg")[0]
 
 
@@ -92,7 +92,7 @@ def test_tens_is_ranked_by_wins_with_points_beside_them():
     expert, hoarder = result.agents
     assert expert.margin > hoarder.margin and result.baseline == "hoarder" and expert.win_difference_ci95[1] < 0
     assert [row[0] for row in result.cells()] == ["Agent", "hoarder", "expert"] and "Margin" in result.cells()[0]
-    page = html_report(result, [])
+    page = html_report(result)
     assert texts(page, "h1")[0].startswith("hoarder is best") and rows(page) == ["1. hoarder", "2. expert"]
     assert "Wins" in texts(page, "h2") and "Margin" in texts(page, "dt")
 
@@ -107,5 +107,5 @@ def test_a_round_robin_shows_wins_head_to_head_and_plays_each_game_of_two_once(t
     assert same(result.matches["hoarder", "greedy"], alone.matches["hoarder", "greedy"])
     assert greedy.versus["hoarder"].win_rate + hoarder.versus["greedy"].win_rate == pytest.approx(1)
     assert f"{hoarder.versus['greedy'].win_rate:.1%}" in " ".join(
-        texts(html_report(result, []), 'td data-column="Among greedy"')
+        texts(html_report(result), 'td data-column="Among greedy"')
     )

@@ -12,7 +12,7 @@ SMALLEST_PRINT = 11  # pixels
 
 
 def evaluation():
-    return html_report(evaluate({LONG_NAME: "greedy", "random": "random"}, "tens", games=16, rounds=1), [])
+    return html_report(evaluate({LONG_NAME: "greedy", "random": "random"}, "tens", games=16, rounds=1))
 
 
 def comparison():
@@ -20,7 +20,7 @@ def comparison():
         Ranked.of(LONG_NAME, {}, [HeldOut(score, {}, "run", {}) for score in [1, 2, 3]]),
         Ranked.of("fast", {}, [HeldOut(score, {}, "run", {}) for score in [11, 12, 13]]),
     ]
-    return html_ranking(Ranking.of("Mean score", 100, groups), [])
+    return html_ranking(Ranking.of("Mean score", 100, groups))
 
 
 @pytest.mark.parametrize("report", [evaluation, comparison])

@@ -7,7 +7,7 @@ import numpy as np
 from tally_agents.core.agents import Entrant
 from tally_agents.core.progress import Bar
 from tally_agents.evaluation.play import Schedule
-from tally_agents.evaluation.scoring import alone
+from tally_agents.evaluation.scoring import Outcome, alone
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import GROUPS
 from tally_env.fifteen.rules import PATIENCE
@@ -26,8 +26,8 @@ class Decisions(NamedTuple):
     cards: Array  # ids by slot
 
 
-def record(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> tuple[Decisions, Array]:
-    """An agent's decisions, and its score in each deal."""
+def record(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> tuple[Decisions, Outcome]:
+    """An agent's decisions, and its results."""
     parts = []
 
     def watch(deals: Array, seatings: Array, games: Array, actions: Array) -> None:
@@ -36,5 +36,5 @@ def record(entrant: Entrant, schedule: Schedule, bar: Bar | None = None) -> tupl
         columns = (deals, np.where(legal, actions, FORFEIT), games["on_board"], games["in_deck"], games["cards"])
         parts.append([column[keep] for column in columns])
 
-    scores = alone(entrant, schedule, bar, watch).scores
-    return Decisions(*map(np.concatenate, zip(*parts, strict=True))), scores
+    outcome = alone(entrant, schedule, bar, watch)
+    return Decisions(*map(np.concatenate, zip(*parts, strict=True))), outcome

@@ -20,13 +20,14 @@ from tally_agents.games.fifteen.lookahead import Lookahead
 from tally_agents.games.fifteen.modes import SlotAgent
 from tally_agents.games.fifteen.optima import OPTIMA
 from tally_agents.games.fifteen.players import ValueAgent
-from tally_agents.games.fifteen.reference import has_reference, regrets
+from tally_agents.games.fifteen.reference import answers, has_reference
 from tally_agents.games.fifteen.table import FifteenTable
 from tally_env.core.players import Abilities
 from tally_env.core.types import Agent
 from tally_env.fifteen.batch import FifteenBatch, checked_variant
 from tally_env.fifteen.observation import OBSERVATIONS
 from tally_env.fifteen.rules import ACTION_MODES, TRUNCATED
+from tally_env.fifteen.text import FifteenWording
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.fifteen.networks"
@@ -71,6 +72,7 @@ class Fifteen(Game):
         }
     )
     table = FifteenTable
+    wording = FifteenWording()
 
     @model_validator(mode="after")
     def _playable(self) -> Self:
@@ -84,7 +86,7 @@ class Fifteen(Game):
     def scoring(self) -> Scoring:
         scoring = Scoring(OPTIMA.get((self.board_size, self.suits)), SWING, RATES)
         if has_reference(**self.options):
-            return replace(scoring, diagnostics={"regret": lambda entrant: float(regrets(entrant, self).mean())})
+            return replace(scoring, diagnostics={"regret": lambda entrant: float(answers(entrant, self).losses.mean())})
         return replace(
             scoring, remark="no regret is logged, as this variant is slow to solve; grade the run afterwards"
         )

@@ -4,6 +4,7 @@ A move loses the best move's exact value less its own. Over a game these losses 
 the agent's mean, and they hold none of the luck of the draw.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,11 +14,23 @@ from rich.text import Text
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.progress import progress_bar
-from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, interval_note, plus_minus
+from tally_agents.evaluation.figures import (
+    UNREADABLE,
+    Figures,
+    Interval,
+    Sheet,
+    Tabular,
+    counted,
+    estimate_of,
+    interval_note,
+    plus_minus,
+)
 from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.plots import Intervals, Line, Lines, Plot
 from tally_agents.evaluation.statistics import estimate
 from tally_agents.games.fifteen import reference
 from tally_agents.games.fifteen.decisions import BYTES_A_GAME, FORFEIT, Decisions, record
+from tally_agents.games.fifteen.move_table import Columns, move_columns, stacked
 from tally_agents.games.fifteen.solver.induction import backward_pass, require_room
 from tally_agents.games.fifteen.solver.layers import moves_played
 from tally_env.core.drawing import Pile, Row, Scene, text
@@ -51,6 +64,8 @@ class Grade(Figures):
     ci95: Interval
     loss_by_move: list[float]
     blunders: list[Blunder]
+    illegal: int  # moves; they cost nothing until they end the game
+    unreadable: int | None  # for a language model: those of them that were unreadable replies
 
 
 class Moves(NamedTuple):
@@ -73,27 +88,62 @@ class Grades(Tabular):
     optimum: float
     agents: list[Grade]
     moves: dict[str, Moves] = field(default_factory=dict)  # by agent
+    best_moves: dict[str, Array] = field(default_factory=dict)  # likewise: the best action in place of each
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": 1} | {key: getattr(self, key) for key in ("options", "seed", "games", "optimum", "agents")}
 
+    def every_move(self) -> Columns:
+        """Columns with an entry for each move, as `pandas.DataFrame` takes them.
+
+        They are `agent`, `deal`, `move`, `board`, `deck`, `played`, `best` and `loss`. Of the illegal moves only one
+        that ended a game is there, with nothing `played`.
+        """
+        parts = []
+        for name, own in self.moves.items():
+            where = {"deal": own.deal, "move": own.move}
+            parts.append(move_columns(name, where, own.observation, own.action, self.best_moves[name], own.loss))
+        return stacked(parts)
+
+    def _cells(self, agent: Grade) -> dict[str, str]:
+        gap_interval = [self.optimum - end for end in reversed(agent.ci95)] if agent.ci95 else None
+        return {
+            "Agent": agent.name,
+            "Points lost": plus_minus(agent.points_lost, agent.points_lost_ci95, ",.2f"),
+            "Optimal moves": f"{agent.optimal_moves:.1%}",
+            "Score": plus_minus(agent.mean, agent.ci95, ",.1f"),
+            "Optimum less score": plus_minus(self.optimum - agent.mean, gap_interval, ",.1f"),
+        } | illegal_cells(agent, self.agents)
+
     def sheets(self) -> list[Sheet]:
-        summary = [["Agent", "Points lost", "Optimal moves", "Score", "Optimum less score"]]
-        for agent in self.agents:
-            lost = plus_minus(agent.points_lost, agent.points_lost_ci95, ",.2f")
-            score = plus_minus(agent.mean, agent.ci95, ",.1f")
-            gap_interval = [self.optimum - end for end in reversed(agent.ci95)] if agent.ci95 else None
-            gap = plus_minus(self.optimum - agent.mean, gap_interval, ",.1f")
-            summary.append([agent.name, lost, f"{agent.optimal_moves:.1%}", score, gap])
+        rows = [self._cells(agent) for agent in self.agents]
+        summary = [list(rows[0]), *(list(row.values()) for row in rows)]
         by_move = [["Move", *(agent.name for agent in self.agents)]]
         for move, losses in enumerate(zip(*(agent.loss_by_move for agent in self.agents), strict=True), 1):
             by_move.append([str(move), *(f"{loss:.2f}" for loss in losses)])
         title = f"{self.games:,} games against an optimum of {self.optimum:,.2f}"
         return [Sheet(title, summary, interval_note(self.games)), Sheet("Points lost a game", by_move)]
 
+    def plots(self) -> list[Plot]:
+        lost = {agent.name: estimate_of(agent.points_lost, agent.points_lost_ci95) for agent in self.agents}
+        by_move = {one.name: Line(range(1, len(one.loss_by_move) + 1), one.loss_by_move) for one in self.agents}
+        return [Intervals("Points lost a game", lost, {"perfect": 0}), Lines("Move", "Points lost a game", by_move)]
+
     def __rich__(self) -> Group:
         blunders = (Text(_drawn(agent.name, blunder)) for agent in self.agents for blunder in agent.blunders)
         return Group(super().__rich__(), *blunders)
+
+
+def illegal_cells(agent: Figures, agents: Sequence[Figures]) -> dict[str, str]:
+    """The columns for illegal moves and unreadable replies, if any of the agents needs them."""
+    has_replies = any(other["unreadable"] is not None for other in agents)
+    cells = {"Illegal": counted(agent["illegal"])} if has_replies or any(other["illegal"] for other in agents) else {}
+    return cells | ({UNREADABLE: counted(agent["unreadable"])} if has_replies else {})
+
+
+def mean_loss(losses: Array) -> tuple[float, Interval]:
+    lost = estimate(losses, COSTLY_MOVE)
+    return lost._replace(low=float(np.maximum(lost.low, 0))).with_interval()
 
 
 def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) -> Grades:
@@ -101,34 +151,41 @@ def grade_entrants(entrants: list[Entrant], schedule: Schedule, progress: bool) 
     games, variant = schedule.deals, schedule.game.options
     require_room(**variant, extra=BYTES_A_GAME * games * len(entrants))
     with progress_bar("Playing", games * len(entrants), progress) as bar:
-        records, scores = zip(*(record(entrant, schedule, bar) for entrant in entrants), strict=True)
+        records, outcomes = zip(*(record(entrant, schedule, bar) for entrant in entrants), strict=True)
     every = Decisions(*map(np.concatenate, zip(*records, strict=True)))
     optimum, values, edges = backward_pass(**variant, boards=every.boards, decks=every.decks, progress=progress)
     groups = np.nonzero(legal_masks(every.boards))[1]
     best = np.maximum.reduceat(values, edges[:-1])
     chosen = np.add.reduceat(values * (groups == np.repeat(every.actions, np.diff(edges))), edges[:-1])
+    is_best = np.flatnonzero(values == np.repeat(best, np.diff(edges)))
+    best_groups = groups[is_best[np.searchsorted(is_best, edges[:-1])]]  # the first in each position
     losses = reference.lost(best, chosen)
     moves = moves_played(every.boards + every.decks, variant["suits"])
 
     def blunder(i: int) -> Blunder:
         cards = every.cards[i, : variant["board_size"]]
-        better = groups[edges[i] + values[edges[i] : edges[i + 1]].argmax()]
         position = (int(moves[i]) + 1, int(every.deals[i]), cards.tolist(), every.decks[i].tolist())
-        return Blunder(float(losses[i]), *position, _slots(cards, every.actions[i]), _slots(cards, better))
+        return Blunder(float(losses[i]), *position, _slots(cards, every.actions[i]), _slots(cards, best_groups[i]))
 
-    grades, by_agent, end = [], {}, 0
-    for entrant, own, score in zip(entrants, records, (estimate(own, swing) for own in scores), strict=True):
+    grades, by_agent, best_moves, end = [], {}, {}, 0
+    for entrant, own, outcome in zip(entrants, records, outcomes, strict=True):
         start, end = end, end + len(own.deals)
-        seen = encode(own.boards, own.decks)
-        by_agent[entrant.name] = Moves(own.deals, moves[start:end] + 1, seen, own.actions, losses[start:end])
-        lost = estimate(np.bincount(own.deals, losses[start:end], games), COSTLY_MOVE)
-        lost = lost._replace(low=float(np.maximum(lost.low, 0)))
-        worst = start + np.argsort(-losses[start:end], kind="stable")[:BLUNDERS]
-        optimal = float((losses[start:end] == 0).mean())
-        by_move = (np.bincount(moves[start:end], losses[start:end], moves.max() + 1) / games).tolist()
-        blunders = [blunder(i) for i in worst if losses[i]]
-        grades.append(Grade(entrant.name, *lost.with_interval(), optimal, *score.with_interval(), by_move, blunders))
-    return Grades(variant, schedule.seed, games, optimum, grades, by_agent)
+        own_moves, own_losses = moves[start:end], losses[start:end]
+        by_agent[entrant.name] = Moves(own.deals, own_moves + 1, encode(own.boards, own.decks), own.actions, own_losses)
+        best_moves[entrant.name] = best_groups[start:end]
+        worst = start + np.argsort(-own_losses, kind="stable")[:BLUNDERS]
+        grade = Grade(
+            entrant.name,
+            *mean_loss(np.bincount(own.deals, own_losses, games)),
+            float((own_losses == 0).mean()),
+            *estimate(outcome.scores, swing).with_interval(),
+            loss_by_move=(np.bincount(own_moves, own_losses, moves.max() + 1) / games).tolist(),
+            blunders=[blunder(i) for i in worst if losses[i]],
+            illegal=outcome.illegal,
+            unreadable=outcome.unreadable,
+        )
+        grades.append(grade)
+    return Grades(variant, schedule.seed, games, optimum, grades, by_agent, best_moves)
 
 
 def _slots(cards: Array, group: int) -> list[int]:

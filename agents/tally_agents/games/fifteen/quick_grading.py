@@ -3,12 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
+from tally_agents.core.progress import progress_bar
 from tally_agents.errors import TallyError, option
-from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, plus_minus
-from tally_agents.evaluation.statistics import estimate
-from tally_agents.games.fifteen.reference import regrets
+from tally_agents.evaluation.figures import Figures, Interval, Sheet, Tabular, estimate_of, plus_minus
+from tally_agents.evaluation.plots import Intervals, Plot
+from tally_agents.games.fifteen.decisions import FORFEIT
+from tally_agents.games.fifteen.grading import illegal_cells, mean_loss
+from tally_agents.games.fifteen.move_table import Columns, move_columns, stacked
+from tally_agents.games.fifteen.reference import Answers, answers, positions_of
+from tally_env.core.checks import whole_number
+from tally_env.core.players import Reply
 from tally_env.core.types import Array
 
 
@@ -18,6 +26,17 @@ class QuickGrade(Figures):
     regret: float  # the mean points lost in a position
     regret_ci95: Interval
     optimal_moves: float  # their share
+    illegal: int  # moves; each loses all that was still to come
+    unreadable: int | None  # for a language model: those of them that were unreadable replies
+    legal_regret: float | None  # over the other moves, if there were any
+    legal_regret_ci95: Interval
+
+    @classmethod
+    def of(cls, entrant: Entrant, own: Answers) -> "QuickGrade":
+        optimal, illegal = float((own.losses == 0).mean()), int((~own.is_legal).sum())
+        unreadable = sum(reply.unreadable for reply in own.replies) if own.replies else None
+        legal_regret = mean_loss(own.losses[own.is_legal]) if own.is_legal.any() else (None, None)
+        return cls(entrant.name, *mean_loss(own.losses), optimal, illegal, unreadable, *legal_regret)
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,28 +45,63 @@ class QuickGrades(Tabular):
 
     positions: int
     agents: list[QuickGrade]
-    losses: dict[str, Array] = field(default_factory=dict)  # by agent, in the order of `reference_positions`
+    rules: Game
+    answers: dict[str, Answers] = field(default_factory=dict)  # by agent
+
+    @property
+    def losses(self) -> dict[str, Array]:
+        """By agent, in the order of `reference_positions`."""
+        return {name: own.losses for name, own in self.answers.items()}
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": 1, "positions": self.positions, "agents": self.agents}
 
+    def every_move(self) -> Columns:
+        """Columns with an entry for each move, as `pandas.DataFrame` takes them.
+
+        They are `agent`, `position`, `board`, `deck`, `played`, `best` and `loss`, and with a language model also
+        `reply` and `unreadable`. `played` is empty for an illegal move.
+        """
+        observations, _, values = (part[: self.positions] for part in positions_of(self.rules))
+        where, best, parts = {"position": np.arange(self.positions)}, values.argmax(axis=1), []
+        has_replies = any(own.replies for own in self.answers.values())
+        for name, own in self.answers.items():
+            actions = np.where(own.is_legal, own.actions, FORFEIT)
+            parts.append(move_columns(name, where, observations, actions, best, own.losses))
+            if has_replies:
+                texts, unreadable = zip(*own.replies or [Reply("", False)] * self.positions, strict=True)
+                parts[-1] |= {"reply": np.array(texts, object), "unreadable": np.array(unreadable)}
+        return stacked(parts)
+
     def sheets(self) -> list[Sheet]:
-        cells = [["Agent", "Regret", "Optimal moves"]]
-        for agent in self.agents:
-            cells.append(
-                [agent.name, plus_minus(agent.regret, agent.regret_ci95, ",.3f"), f"{agent.optimal_moves:.1%}"]
-            )
+        rows = [self._cells(agent) for agent in self.agents]
         note = "Regret: points lost a position, not a game. ± is a 95% interval."
+        if any(agent.illegal for agent in self.agents):
+            note += " An illegal move loses all that was still to come."
+        cells = [list(rows[0]), *(list(row.values()) for row in rows)]
         return [Sheet(f"{self.positions:,} reference positions of Tally Fifteen", cells, note)]
 
+    def _cells(self, agent: QuickGrade) -> dict[str, str]:
+        regret = plus_minus(agent.regret, agent.regret_ci95, ",.3f")
+        cells = {"Agent": agent.name, "Regret": regret, "Optimal moves": f"{agent.optimal_moves:.1%}"}
+        cells |= illegal_cells(agent, self.agents)
+        if any(other.illegal for other in self.agents):
+            legal = agent.legal_regret
+            cells["Regret if legal"] = "" if legal is None else plus_minus(legal, agent.legal_regret_ci95, ",.3f")
+        return cells
 
-def grade_quickly(entrants: list[Entrant], game: Game) -> QuickGrades:
+    def plots(self) -> list[Plot]:
+        rows = {agent.name: estimate_of(agent.regret, agent.regret_ci95) for agent in self.agents}
+        return [Intervals("Regret: points lost a position", rows, {"perfect": 0})]
+
+
+def grade_quickly(entrants: list[Entrant], game: Game, count: int | None, progress: bool) -> QuickGrades:
     for entrant in entrants:
         if entrant.abilities.needs_past:
             reason = f"the positions of {option('quick', True)} have no past: grade its own games, without that"
             raise TallyError(f"{entrant.name} relies on a game's earlier moves, and {reason}")
-    losses = {entrant.name: regrets(entrant, game) for entrant in entrants}
-    agents = [
-        QuickGrade(name, *estimate(own).with_interval(), float((own == 0).mean())) for name, own in losses.items()
-    ]
-    return QuickGrades(len(losses[entrants[0].name]), agents, losses)
+    most = len(positions_of(game)[0])
+    count = most if count is None else whole_number("positions", count, 1, most)
+    with progress_bar("Grading", count * len(entrants), progress) as bar:
+        by_name = {entrant.name: answers(entrant, game, count, bar) for entrant in entrants}
+    return QuickGrades(count, [QuickGrade.of(entrant, by_name[entrant.name]) for entrant in entrants], game, by_name)

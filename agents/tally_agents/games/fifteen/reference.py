@@ -2,20 +2,23 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tally_agents.core.agents import Entrant
 from tally_agents.core.game import Game
+from tally_agents.core.progress import Bar
 from tally_agents.core.seeds import REFERENCE_SEED
 from tally_agents.games.fifteen.solver.values import action_values
 from tally_env import sample_actions
+from tally_env.core.players import Reply
 from tally_env.core.types import Array
 from tally_env.fifteen.batch import FifteenBatch
 from tally_env.fifteen.groups import legal_masks
 from tally_env.fifteen.observation import encode, positions
 
-FILE = Path(__file__).with_name("reference.npz")
+FILES = {"test": Path(__file__).with_name("reference.npz"), "train": Path(__file__).with_name("training.npz")}
 STEPS_A_POINT = 1024  # values are stored as whole numbers of these, which is as fine as the solver's own rounding
 TOLERANCE = 0.002  # points: float32 sums of equal value can differ by this much
 STANDARD = (16, 4)  # the board's size, and the suits
@@ -23,16 +26,18 @@ VARIANT_GAMES = 2000
 CHUNK = 2048  # positions that an agent is asked about at once
 
 
-def save(observations: Array, values: Array) -> None:
+def save(split: str, observations: Array, values: Array) -> None:
     boards, decks = positions(observations)
     steps = np.rint(values[np.isfinite(values)] * STEPS_A_POINT).astype("<u4")
     by_byte = steps.view(np.uint8).reshape(-1, 4).T.copy()  # bytes of like significance compress better together
-    np.savez_compressed(FILE, version=1, boards=boards.astype(np.int8), decks=decks.astype(np.int8), values=by_byte)
+    boards, decks = boards.astype(np.int8), decks.astype(np.int8)
+    np.savez_compressed(FILES[split], version=1, boards=boards, decks=decks, values=by_byte)
 
 
 @cache
-def _read() -> tuple[Array, Array, Array]:
-    with np.load(FILE) as stored:
+def shipped(split: str) -> tuple[Array, Array, Array]:
+    """Observations, masks and values. Callers must not change them."""
+    with np.load(FILES[split]) as stored:
         boards, decks, by_byte = stored["boards"].astype(np.int64), stored["decks"], stored["values"]
     masks = legal_masks(boards)
     values = np.full(masks.shape, -np.inf, np.float32)
@@ -45,7 +50,7 @@ def reference_positions() -> tuple[Array, Array, Array]:
 
     The values are as `action_values` gives them. The arrays are yours to change.
     """
-    observations, masks, values = _read()
+    observations, masks, values = shipped("test")
     return observations.copy(), masks.copy(), values.copy()
 
 
@@ -72,10 +77,29 @@ def lost(best: Array, chosen: Array) -> Array:
     return np.where(best - chosen > TOLERANCE, best - chosen, 0).astype(float)
 
 
-def regrets(entrant: Entrant, game: Game) -> Array:
-    """What an agent's move loses in each position. An illegal one loses all that was still to come."""
+def positions_of(game: Game) -> tuple[Array, Array, Array]:
     variant = (game.options["board_size"], game.options["suits"])
-    observations, masks, values = map(np.copy, _read() if variant == STANDARD else _made_for(*variant))
-    chunks = (slice(start, start + CHUNK) for start in range(0, len(masks), CHUNK))
-    actions = np.concatenate([entrant.ask_once(observations[rows], masks[rows]) for rows in chunks])
-    return lost(values.max(axis=1), values[np.arange(len(values)), actions].clip(min=0))
+    return shipped("test") if variant == STANDARD else _made_for(*variant)
+
+
+class Answers(NamedTuple):
+    """An agent's, with an entry for each position."""
+
+    actions: Array
+    is_legal: Array
+    losses: Array  # an illegal move loses all that was still to come
+    replies: list[Reply]  # empty unless it is a language model
+
+
+def answers(entrant: Entrant, game: Game, count: int | None = None, bar: Bar | None = None) -> Answers:
+    """Ask an agent about the first `count` positions, or all."""
+    observations, masks, values = (part[:count].copy() for part in positions_of(game))
+    actions, replies = np.empty(len(masks), np.int64), []
+    for start in range(0, len(masks), CHUNK):
+        rows = slice(start, start + CHUNK)
+        actions[rows] = entrant.ask_once(observations[rows], masks[rows])
+        replies += entrant.replies()
+        if bar:
+            bar.advance(len(actions[rows]))
+    chosen = values[np.arange(len(values)), actions]
+    return Answers(actions, np.isfinite(chosen), lost(values.max(axis=1), chosen.clip(min=0)), replies)

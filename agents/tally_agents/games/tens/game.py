@@ -25,6 +25,7 @@ from tally_env.tens import TensBatch
 from tally_env.tens.engine import TensRules
 from tally_env.tens.history import OBSERVATIONS
 from tally_env.tens.rules import MAX_ROUNDS, MAX_SEATS, MAX_TURNS, REWARDS
+from tally_env.tens.text import TensWording
 
 HERE = Path(__file__).parent
 NETWORKS = "tally_agents.games.tens.networks"
@@ -69,6 +70,7 @@ class Tens(TurnGame):
         }
     )
     table = TensTable
+    wording = TensWording()
 
     @property
     def rules(self) -> TensRules:

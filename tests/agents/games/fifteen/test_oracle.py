@@ -59,7 +59,7 @@ def test_the_reference_positions_cover_the_game_and_their_endgames_are_exact():
     observations, masks, values = reference_positions()
     view = decode(observations)
     stages = (340 - (view.board + view.deck) @ np.arange(1, 11)) // 15
-    assert len(np.unique(observations, axis=0)) >= 20_000 and reference.FILE.stat().st_size < 2_000_000
+    assert len(np.unique(observations, axis=0)) >= 20_000 and reference.FILES["test"].stat().st_size < 2_000_000
     assert same(np.isfinite(values), masks) and np.bincount(stages)[:16].min() > 100
     assert values[stages == 0].max(axis=1).mean() == pytest.approx(1637.9, abs=1)
 

@@ -1,0 +1,22 @@
+"""What language models need."""
+
+from tally_agents.api.games import find_game
+from tally_agents.core.text_agent import Complete, TextAgent
+from tally_agents.errors import TallyError
+from tally_agents.games.fifteen.text_data import regret_reward, text_dataset
+from tally_env.core.checks import one_of
+
+__all__ = ["regret_reward", "text_agent", "text_dataset"]
+
+
+def text_agent(complete: Complete, game: str = "fifteen", list_moves: bool = False) -> TextAgent:
+    """A language model as an agent, for `evaluate` and `grade`.
+
+    Args:
+        complete: Maps a list of prompts to a list of replies. It is given up to 2,048 at once.
+        game: `fifteen` or `tens`.
+        list_moves: Put the legal moves in every prompt.
+    """
+    if not callable(complete):
+        raise TallyError(f"complete must be a function from prompts to replies, not a {type(complete).__name__}")
+    return TextAgent(complete, find_game(game)(), one_of("list_moves", list_moves, (False, True)))

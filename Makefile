@@ -18,7 +18,7 @@ test: .venv/.has-dev  ## Lint, check types and run the tests
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
-test-ecosystem: .venv-ecosystem/.ready  ## Run both games in TorchRL, Tianshou and Minari
+test-ecosystem: .venv-ecosystem/.ready  ## Run the games in TorchRL, Tianshou, Minari, Transformers, TRL and Jupyter
 	OMP_NUM_THREADS=1 .venv-ecosystem/bin/pytest tests/ecosystem
 
 docs: .venv/.has-docs  ## Build the manual into site/; a broken link is an error

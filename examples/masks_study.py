@@ -1,6 +1,5 @@
 """Masks against a penalty against DQN, on five seeds each. Argument: training steps a run."""
 
-import subprocess
 import sys
 
 import tally_agents
@@ -18,8 +17,7 @@ runs = [
     for name, settings in SETTINGS.items()
     for seed in range(5)
 ]
-games = str(min(steps // 50, 10_000))
-command = [sys.executable, "-m", "tally_agents", "compare", *runs, "--games", games, "--report", "masks-study.html"]
-subprocess.run(command, check=True)
+games = min(steps // 50, 10_000)
+print(tally_agents.compare(runs, games=games, report="masks-study.html"))
 # Without masks, the likeliest move may be illegal, and then the game stalls. Sampled, a policy plays as it was trained.
-subprocess.run([*command[:-2], "--sample"], check=True)
+print(tally_agents.compare(runs, games=games, sample=True))

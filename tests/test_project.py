@@ -33,6 +33,7 @@ EXAMPLES = {
     "attention.py": r"runs/run +[\d,]{3,}\.\d ± .* 0\n",
     "ismcts.py": r"ISMCTS +\d+\.\d .* 0\n",
     "masks_study.py": r"masking=True, illegal_penalty=0, algorithm=dqn .* 5 ",
+    "memory_study.py": r"board, lstm: \d+\.\d ± \d+\.\d points lost",
     "offline_data.py": r"student +\d\d\.\d\d ± ",
     "batch.py": r"\d{2},\d{3} games, mean score 146\d\n",
     "custom_agent.py": r"SaveTheLowCards +1,4\d\d\.\d ± .* 0\n",

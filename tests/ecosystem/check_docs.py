@@ -11,7 +11,7 @@ PAGE = (ROOT / "docs" / "libraries.md").read_text()
 PINS = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / "constraints.txt").read_text(), re.M))
 
 
-@pytest.mark.parametrize("library", ["Gymnasium", "PettingZoo", "TorchRL", "Tianshou", "Minari"])
+@pytest.mark.parametrize("library", ["Gymnasium", "PettingZoo", "TorchRL", "Tianshou", "Minari", "Transformers", "TRL"])
 def test_the_page_gives_the_installed_version(library):
     assert f"| {library} | {version(library)} |" in PAGE
 

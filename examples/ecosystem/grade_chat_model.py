@@ -29,6 +29,8 @@ if __name__ == "__main__":
     positions = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     model = sys.argv[2] if len(sys.argv) > 2 else MODEL
     agent = tally_agents.text_agent(completing(model), list_moves=True)
-    grades = tally_agents.grade({model: agent, "random": "random", "tens-first": "tens-first"}, quick=True, positions=positions)
+    grades = tally_agents.grade(
+        {model: agent, "random": "random", "tens-first": "tens-first"}, quick=True, positions=positions
+    )
     print(grades)
     print("Its first replies:", grades.every_move()["reply"][:5].tolist())

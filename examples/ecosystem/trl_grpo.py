@@ -12,13 +12,13 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPLIES = 8  # to each prompt; GRPO learns from how their rewards differ
 # So small a model seldom ends with a move unless it is shown how.
 EXAMPLE = [
-    {"role": "user", "content": "Board: 2 6 9 10\nWhich cards add up to 15?"},
-    {"role": "assistant", "content": "Move: 6 9"},
+    {"role": "user", "content": "Legal moves:\n5 10\n6 9\n\nEnd with a line that names the cards to clear."},
+    {"role": "assistant", "content": "Move: 5 10"},
 ]
 
 
 def as_chat(row):
-    return row | {"prompt": [*EXAMPLE, {"role": "user", "content": row["prompt"]}]}
+    return row | {"prompt": [*EXAMPLE, *EXAMPLE, {"role": "user", "content": row["prompt"]}]}
 
 
 def trainer_for(model, steps):
@@ -27,10 +27,11 @@ def trainer_for(model, steps):
         max_steps=steps,
         num_generations=REPLIES,
         per_device_train_batch_size=REPLIES,
-        max_completion_length=16,
+        max_completion_length=12,
+        temperature=0.7,
         logging_steps=1,
         bf16=False,
-        gradient_checkpointing=False,
+        activation_checkpointing=False,
         use_cpu=not torch.cuda.is_available(),
     )
     rows = Dataset.from_list([as_chat(row) for row in tally_agents.text_dataset("train", list_moves=True)])

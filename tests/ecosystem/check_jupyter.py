@@ -7,7 +7,8 @@ import pytest
 from nbclient import NotebookClient
 
 CELLS = {
-    "train": "import tally_agents; run = tally_agents.train('fifteen-td', changes={'total_timesteps': 50_000}, progress=True)",
+    "import": "import tally_agents",
+    "train": "run = tally_agents.train('fifteen-td', changes={'total_timesteps': 50_000}, progress=True)",
     "evaluate": "(result := tally_agents.evaluate({'<b>mine': run, 'rule': 'greedy'}, games=200, progress=True))",
     "grade": "tally_agents.grade('greedy', quick=True, positions=100, progress=True)",
     "compare": "tally_agents.compare({'mine': [run]}, games=100, progress=True)",
@@ -32,7 +33,9 @@ def test_a_progress_bar_fills(outputs, cell):
     assert not any(re.search("\x1b|Warning", output.get("text", "")) for output in outputs[cell])
 
 
-@pytest.mark.parametrize(("cell", "row"), [("evaluate", "&lt;b&gt;mine"), ("grade", "greedy"), ("compare", "mine"), ("moves", "greedy")])
+@pytest.mark.parametrize(
+    ("cell", "row"), [("evaluate", "&lt;b&gt;mine"), ("grade", "greedy"), ("compare", "mine"), ("moves", "greedy")]
+)
 def test_a_result_shows_as_a_table(outputs, cell, row):
     assert re.search(f"(?s)<table.*>{row}</t[dh]>", outputs[cell][-1].data["text/html"])
 

@@ -51,6 +51,7 @@ class Api:
             "agents": (Model, self.agents),
             "offer": (Model, self.offer),
             "new": (Seating, self.new),
+            "leave": (About, self.leave),
             "view": (About, self.view),
             "move": (Move, self.move),
             "advance": (Change, self.advance),
@@ -71,8 +72,14 @@ class Api:
         session = Session(self.roster, find_game(request.game), self._seed(), request.agents)
         if not request.paced:
             session.change(None, lambda table: table.catch_up(session.opponents))
-        self.sessions.add(session, request.replaces)
+        if request.replaces:
+            self.sessions.remove(request.replaces)
+        self.sessions.add(session)
         return session.view()
+
+    def leave(self, request: About) -> View:
+        self.sessions.remove(request.id)
+        return {}
 
     def view(self, request: About) -> View:
         return self.sessions[request.id].view()
@@ -84,11 +91,11 @@ class Api:
             method = table.decide if request.paced else table.move
             method(request.kind, request.slots, session.opponents)
 
-        return session.change(request.step, play)
+        return session.change(request.step, play, request)
 
     def advance(self, request: Change) -> View:
         session = self.sessions[request.id]
-        return session.change(request.step, lambda table: table.advance(session.opponents))
+        return session.change(request.step, lambda table: table.advance(session.opponents), request)
 
     def preview(self, request: Move) -> View:
         return self.sessions[request.id].table.preview(request.slots)
@@ -109,7 +116,7 @@ class Api:
 
     def watch(self, request: Seating) -> View:
         """The game's frames, and the text of a replay that gives them again."""
-        game = find_game(request.game)
+        game = self.roster.variant_for(find_game(request.game), request.agents)
         entrants = self.roster.entrants(game, request.agents)
         with self.roster.using(game, entrants):
             replay = watch.new_replay(game, entrants, self._seed())

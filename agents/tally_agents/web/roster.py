@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tally_agents.api.games import GAMES
 from tally_agents.api.loading import NO_TRUST, Trust, built_in, resolve
@@ -37,7 +37,7 @@ class Roster:
             games = [type(source.made_for)] if source.made_for else list(GAMES.values())
             for game in games:
                 try:
-                    self.own[game.name][spec] = Own(source, source.build(game(), 0), lock)
+                    self.own[game.name][spec] = Own(source, source.build(game.with_rules(_variant(source)), 0), lock)
                 except Exception as error:  # a user's factory may know only one of the games
                     errors.append(error)
             if len(errors) == len(games):
@@ -51,22 +51,33 @@ class Roster:
         """The names, with the one that gives hints and the one that takes a seat, unless the person chooses others."""
         quick = [name for name in _built_in(game) if not game.built_ins[name].is_search]
         players = [*self.own[game.name], *quick]
-        return {"names": self.names(game), "adviser": quick[0], "player": players[0]}
+        trained_on = {
+            name: made_for.description
+            for name, own in self.own[game.name].items()
+            if (made_for := own.source.made_for) and _variant(own.source)
+        }
+        return {"names": self.names(game), "adviser": quick[0], "player": players[0], "trained_on": trained_on}
 
-    def entrants(self, game: type[Game], names: list[str]) -> list[Entrant]:
+    def variant_for(self, kind: type[Game], names: list[str]) -> Game:
+        """A table for these agents, with the rules that the first run among them was trained on."""
+        sources = (self.own[kind.name][name].source for name in names if name in self.own[kind.name])
+        variant = next((_variant(source) for source in sources if source.made_for), {})
+        return kind.with_rules(kind.with_seats(len(names)).options | variant)
+
+    def entrants(self, game: Game, names: list[str]) -> list[Entrant]:
         """New copies of these agents. Seats with the same name share one."""
         agents = {name: self._build(game, name) for name in dict.fromkeys(names)}
         return [Entrant(name, agents[name]) for name in names]
 
-    def _build(self, game: type[Game], name: str) -> Agent:
-        if name not in self.names(game):
+    def _build(self, game: Game, name: str) -> Agent:
+        if name not in self.names(type(game)):
             raise TallyError(f"{game.title} has no agent {name[:80]!r} here; name other agents after tally play")
         if name in self.own[game.name]:
-            return self.own[game.name][name].source.build(game(), 0)
-        return built_in(Name.of(name)).build(game(), 0)
+            return self.own[game.name][name].source.build(game, 0)
+        return built_in(Name.of(name)).build(game, 0)
 
     @contextmanager
-    def using(self, game: type[Game], entrants: list[Entrant]) -> Iterator[None]:
+    def using(self, game: Game, entrants: list[Entrant]) -> Iterator[None]:
         """Keep other threads from those of these agents that have no copies."""
         agents = dict(entrants)
         with ExitStack() as stack:
@@ -74,6 +85,14 @@ class Roster:
                 if name in agents and agents[name].act == own.first.act:
                     stack.enter_context(own.lock)
             yield
+
+
+def _variant(source: Source) -> dict[str, Any]:
+    """The options of a run that are not the standard game's, whatever the number of players."""
+    if source.made_for is None:
+        return {}
+    standard = source.made_for.with_seats(source.made_for.seats).options
+    return {key: value for key, value in source.made_for.options.items() if value != standard[key]}
 
 
 def _built_in(game: type[Game]) -> list[str]:

@@ -24,11 +24,12 @@ class UnknownGameError(TallyError):
 class Session:
     """One person's game. A move replaces `table` with a changed copy, so reading it needs no lock."""
 
-    def __init__(self, roster: Roster, game: type[Game], seed: int, names: list[str]) -> None:
+    def __init__(self, roster: Roster, kind: type[Game], seed: int, names: list[str]) -> None:
         self.id = secrets.token_urlsafe(16)
-        self.roster, self.game = roster, game
-        self.opponents = roster.entrants(game, names)
-        self.table = table_of(game).for_person(game, seed, names)
+        self.table = table_of(kind).for_person(kind, seed, names)
+        self.roster, self.game = roster, kind.with_seats(len(self.table.scores))
+        self.opponents = roster.entrants(self.game, names)
+        self._last_request: object = None
         self._advisers: dict[str, Entrant] = {}
         self._closed = False
         self._moving, self._advising = threading.Lock(), threading.Lock()
@@ -37,17 +38,18 @@ class Session:
         table = self.table
         return {"id": self.id, "step": table.step} | table.view()
 
-    def change(self, step: int | None, play: Callable[[Table], None]) -> View:
-        """Play something, unless it was meant for an earlier step: then it is a repeat, or out of date."""
+    def change(self, step: int | None, play: Callable[[Table], None], request: object = None) -> View:
+        """Play something, unless it was meant for an earlier step: then it is a repeat, or else `outdated`."""
         with self._moving:
             if self._closed:
                 raise UnknownGameError
-            if step in (None, self.table.step):
-                table = copy.deepcopy(self.table)  # if anything fails, the game stays as it was
-                with self.roster.using(self.game, self.opponents):
-                    play(table)
-                table.step += 1
-                self.table = table
+            if step not in (None, self.table.step):
+                return self.view() if request == self._last_request else self.view() | {"outdated": True}
+            table = copy.deepcopy(self.table)  # if anything fails, the game stays as it was
+            with self.roster.using(self.game, self.opponents):
+                play(table)
+            table.step += 1
+            self.table, self._last_request = table, request
             return self.view()
 
     @contextmanager
@@ -78,13 +80,16 @@ class Sessions:
             self._by_id.move_to_end(key)
             return self._by_id[key]
 
-    def add(self, session: Session, replaces: str | None) -> None:
+    def add(self, session: Session) -> None:
         with self._lock:
-            if replaces and replaces in self._by_id:
-                self._drop(replaces)
             if len(self._by_id) >= MAX_GAMES:
                 self._drop(next(iter(self._by_id)))
             self._by_id[session.id] = session
+
+    def remove(self, key: str) -> None:
+        with self._lock:
+            if key in self._by_id:
+                self._drop(key)
 
     def _drop(self, key: str) -> None:
         """The game's agents may still be thinking, so another thread waits to close it."""

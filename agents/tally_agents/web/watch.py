@@ -16,9 +16,8 @@ from tally_env.core.checks import InputError
 REMEDY = "Make a replay with tally evaluate --record FILE"
 
 
-def new_replay(kind: type[Game], entrants: list[Entrant], seed: int) -> Replay:
+def new_replay(game: Game, entrants: list[Entrant], seed: int) -> Replay:
     """Have these agents, one a seat, play a game."""
-    game = kind.with_seats(len(entrants))
     recorded: list[PlayedGame] = []
     list(Schedule(game, seed, 1, recorded).play(entrants, np.arange(len(entrants))[None]))
     return make_replay(game, seed, recorded)
@@ -82,4 +81,4 @@ def film(replay: Replay, index: int) -> View:
     if not table.over or table.scores != recorded.scores:
         raise TallyError("the replay's actions do not lead to its scores")
     games = [other.model_dump(exclude={"actions", "replies"}) for other in replay.games]
-    return {"game": game.name, "index": index, "games": games, "frames": frames}
+    return {"game": game.name, "description": game.description, "index": index, "games": games, "frames": frames}

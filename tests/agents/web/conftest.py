@@ -14,7 +14,14 @@ from tally_agents.web.server import create_app, listen
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PATIENCE = 20_000  # milliseconds: the first move may have to compile its kernels
-WINDOWS = {"laptop": (1366, 650), "phone": (390, 844), "phone on its side": (844, 390)}
+WINDOWS = {
+    "laptop": (1366, 650),
+    "half a laptop": (640, 600),
+    "small phone": (320, 640),
+    "small phone on its side": (568, 320),
+    "phone on its side": (844, 390),
+    "phone": (375, 812),
+}
 # Whether all of an element can be seen: it is inside the window, and inside every box that could clip it.
 IS_IN_VIEW = """(element) => {
   const own = element.getBoundingClientRect();
@@ -87,15 +94,24 @@ class Tab:
             self.page.wait_for_timeout(10)
         pytest.fail("gave up waiting")
 
-    def assert_in_view(self, *selectors):
-        """In each shape of window, these elements show in full and the page is no wider than the window."""
+    def windows(self):
+        """Give the page each shape of window in turn."""
         for name, (width, height) in WINDOWS.items():
             self.page.set_viewport_size({"width": width, "height": height})
             self.page.evaluate("scrollTo(0, 0)")
+            yield name
+
+    def assert_in_view(self, *selectors, min_height=0):
+        """In each window that is so high, these elements show in full and the page is no wider than the window."""
+        for name in self.windows():
             assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
-            for selector in selectors:
+            for selector in selectors if WINDOWS[name][1] >= min_height else []:
                 seen = self.page.locator(selector).evaluate_all(f"(all) => all.map({IS_IN_VIEW})")
                 assert seen and all(seen), f"{selector} on a {name}"
+
+    def fail(self, route, after_arriving=False):
+        """Break the connection of this route's requests, until `page.unroute_all`."""
+        self.page.route(f"**/api/{route}", lambda request: (after_arriving and request.fetch(), request.abort()))
 
 
 @pytest.fixture

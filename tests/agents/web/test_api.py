@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
-from helpers import FIXTURES, same
-from tally_agents import evaluate
+from helpers import FIXTURES, TINY, same
+from tally_agents import evaluate, train
 from tally_agents.core.agents import Entrant, FunctionAgent
 from tally_agents.web import sessions
 from tally_agents.web.roster import Roster
@@ -75,6 +75,15 @@ def test_a_paced_opponent_makes_one_move_a_request_and_a_repeat_plays_nothing(as
     after = ask("advance", id=before["id"], step=before["step"])
     assert after["log"][:-1] == before["log"] and after["log"][-1]["seat"] == after["mover"] == 1
     assert ask("advance", id=before["id"], step=before["step"]) == after
+    assert ask("move", id=before["id"], step=before["step"], kind="lay") == after | {"outdated": True}
+
+
+def test_the_log_has_every_move_of_a_long_round(api, ask):
+    key = ask("new", game="tens", agents=["hoarder"] * 3, paced=True)["id"]
+    api.sessions[key].opponents = [Entrant("idle", FunctionAgent(lambda _, masks: masks.argmax(axis=1)))] * 3
+    for kind in ["lay", "keep"] * 20:
+        log = ask("move", id=key, kind=kind)["log"]
+    assert sum(event["seat"] == 0 for event in log) == 40
 
 
 def test_the_strongest_agent_gives_hints_and_one_that_does_not_search_takes_the_seats(ask):
@@ -175,6 +184,14 @@ def test_a_checkpoint_from_the_command_line_can_be_watched(api, ask, fifteen_run
     names = ask("agents")
     assert names["fifteen"][0] == str(fifteen_run) and str(fifteen_run) not in names["tens"]
     assert ask("watch", game="fifteen", agents=[str(fifteen_run)])["frames"][-1]["over"]
+
+
+def test_a_run_on_two_rounds_is_watched_for_two_at_any_table(api, ask, tmp_path):
+    run = str(train(TINY | {"game": "tens", "env": {"num_players": 2, "rounds": 2}}, tmp_path / "run"))
+    api.roster = Roster([run])
+    last = ask("watch", game="tens", agents=["greedy", run, "greedy"])["frames"][-1]
+    assert (len(last["sheet"]), len(last["seats"])) == (2, 3)
+    assert ask("offer")["tens"]["trained_on"] == {run: "Tens, num_players 2, rounds 2"}
 
 
 @pytest.mark.parametrize("options", [{"game": "fifteen", "board_size": 9}, {"game": "tens", "num_players": 3}])

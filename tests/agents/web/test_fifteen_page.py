@@ -9,6 +9,7 @@ from tally_agents.web.sessions import Sessions
 
 pytestmark = pytest.mark.xdist_group("browser")
 CARDS = ".board .card"
+BEST = "Best without hints"
 
 
 @pytest.fixture
@@ -20,8 +21,17 @@ def values(tab, page):
     return [min(rank, 10) for rank in tab.ranks(CARDS)]
 
 
+def clear_a_set(tab):
+    """Play greedy's move, without asking the page for a hint."""
+    session, score = tab.session("fifteen"), tab.text('[data-stat="Score"]')
+    with session.adviser("greedy") as greedy:
+        slots = session.table.hint(greedy)["moves"][0]["slots"]
+    tab.page.locator(".board").evaluate("(board, slots) => slots.forEach(slot => board.children[slot].click())", slots)
+    expect(tab.page.locator('[data-stat="Score"]')).not_to_have_text(score)
+
+
 def test_a_whole_game_pays_what_its_hints_say_and_ends_with_a_review(tab, page, values):
-    tab.assert_in_view(CARDS, ".message", ".controls", ".counters")
+    tab.assert_in_view(CARDS, ".message", "main .controls", ".counters")
     while "Game over" not in tab.text(".message"):
         score = tab.stat("Score")
         page.keyboard.press("h")
@@ -33,10 +43,17 @@ def test_a_whole_game_pays_what_its_hints_say_and_ends_with_a_review(tab, page, 
     expect(page.locator(".review")).to_contain_text("no move that lost you a point")
     page.get_by_label("Hints from").select_option("tens-first")
     expect(page.locator(".review")).to_contain_text("You cleared")
-    tab.assert_in_view(CARDS, ".message", ".controls")
+    session = tab.session("fifteen")
+    with session.adviser("tens-first") as adviser:
+        worst = session.table.review(adviser)["moves"][0]
+    board = f'.mistake[data-key="{worst["number"]}"] .past-board'
+    assert tab.ranks(f"{board} .card") == [card % 13 + 1 for card in worst["cards"] if card >= 0]
+    for look, move in [("picked", "played"), ("ringed", "preferred")]:
+        assert tab.ranks(f"{board} .{look}") == [card % 13 + 1 for card in worst[move]["cards"]]
+    tab.assert_in_view(CARDS, ".message", "main .controls")
     tab.press("New game")
     tab.reload()
-    assert (tab.stat("Your best"), tab.stat("Score"), tab.stat("Cards in the deck")) == (score, 0, 36)
+    assert (tab.stat(BEST), tab.stat("Score"), tab.stat("Cards in the deck")) == (0, 0, 36)
 
 
 def test_picking_putting_back_going_over_and_escape(tab, page, values):
@@ -48,9 +65,10 @@ def test_picking_putting_back_going_over_and_escape(tab, page, values):
     assert tab.stat("Picked, of 15") == values[4]
     page.keyboard.press("Escape")
     assert tab.stat("Picked, of 15") == 0 == page.locator(".picked").count()
+    tab.press("Hint")
     for slot in sorted(range(16), key=values.__getitem__)[-2:]:
         page.locator(CARDS).nth(slot).dblclick()
-    assert tab.stat("Picked, of 15") == 0 and "over 15" in tab.text(".message")
+    assert tab.stat("Picked, of 15") == 0 and re.search("over 15.*would clear", tab.text(".message"))
 
 
 def test_a_tap_keeps_the_focus_and_the_hints_scroll_position(tab, page, values):
@@ -110,13 +128,78 @@ def test_a_hint_that_arrives_after_the_last_move_is_no_error(tab, page, values):
     page.keyboard.press("h")
     tab.wait_until(lambda: held)
     while not session.view()["over"]:
-        with session.adviser("greedy") as greedy:
-            slots = session.table.hint(greedy)["moves"][0]["slots"]
-        score = tab.text('[data-stat="Score"]')
-        for slot in slots:
-            page.locator(".board > *").nth(slot).click()
-        expect(page.locator('[data-stat="Score"]')).not_to_have_text(score)
+        clear_a_set(tab)
     with page.expect_response("**/api/hint"):
         held[-1].continue_()
     tab.settle()
     assert tab.text("#banner") == ""
+
+
+def test_cards_keep_their_shape_in_every_window(tab, page, values):
+    for window in tab.windows():
+        card = page.locator(CARDS).first.bounding_box()
+        assert card["width"] > 50 and 0.7 < card["width"] / card["height"] < 1.3, window
+
+
+def test_only_a_finished_game_is_a_best_score(tab, page, values):
+    while not tab.session("fifteen").view()["over"]:
+        assert tab.stat(BEST) == 0
+        clear_a_set(tab)
+    assert tab.stat(BEST) == tab.stat("Score") > 0
+
+
+def test_a_new_game_asks_first_and_gives_up_the_focus(tab, page, values):
+    clear_a_set(tab)
+    tab.press("New game")
+    page.keyboard.press("Escape")
+    assert tab.stat("Score") > 0
+    tab.press("New game")
+    tab.press("Yes, deal again")
+    expect(page.locator('[data-stat="Score"]')).to_have_text("0")
+    second = tab.session("fifteen")
+    page.keyboard.press("Enter")
+    tab.settle()
+    assert tab.session("fifteen") is second
+
+
+def test_a_deal_that_hangs_leaves_the_old_game_playable(tab, page, values):
+    held = tab.hold("new")
+    tab.button("New game").click()
+    tab.wait_until(lambda: held)
+    assert held[0].fetch().ok
+    page.locator(CARDS).first.click()
+    assert tab.stat("Picked, of 15") == values[0]
+    page.unroute_all()
+    tab.press("New game")
+    expect(page.locator('[data-stat="Picked, of 15"]')).to_have_text("0")
+
+
+@pytest.mark.parametrize("after_arriving", [False, True])
+def test_no_tap_is_lost_to_a_failure_whose_banner_covers_no_card(tab, page, values, after_arriving):
+    first, second = sorted(range(16), key=values.__getitem__)[:2]
+    tab.fail("move", after_arriving)
+    page.locator(CARDS).nth(first).click()
+    expect(page.locator("#banner")).to_contain_text("did not answer")
+    for window in tab.windows():
+        banner = page.locator("#banner").bounding_box()
+        assert banner["y"] + banner["height"] <= page.locator(".board").bounding_box()["y"], window
+    page.unroute_all()
+    page.locator(CARDS).nth(second).click()
+    assert tab.stat("Picked, of 15") == values[first] + values[second]
+
+
+def test_a_reload_keeps_the_game_while_the_old_page_still_holds_its_lock(tab, page, values):
+    game = tab.session("fifteen")
+    other = page.context.new_page()
+    other.goto("/")
+    names = page.evaluate("async () => (await navigator.locks.query()).held.map(lock => lock.name)")
+    other.evaluate("names => names.forEach(name => navigator.locks.request(name, () => new Promise(() => {})))", names)
+    tab.reload()
+    assert tab.session("fifteen") is game
+
+
+def test_a_browser_whose_storage_is_full_still_plays(tab, page):
+    page.add_init_script("Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }")
+    tab.open("fifteen")
+    page.locator(CARDS).first.click()
+    assert tab.stat("Picked, of 15") == min(tab.ranks(CARDS)[0], 10)

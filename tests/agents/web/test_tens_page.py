@@ -1,6 +1,7 @@
 """Playing Tens in Chromium. The page's clock is stopped, so opponents move only when a test lets time pass."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from tally_env.tens.scoring import split
 
 pytestmark = pytest.mark.xdist_group("browser")
 LONGEST_PAUSE = 1600  # milliseconds, at the normal pace
+ROOM_FOR_EIGHT = 650  # pixels of height: in a lower window the seats may scroll
+COMPILING = 300_000  # milliseconds, for a network's first move on a new machine
 OVERDUE = 10_000  # milliseconds, after which the page sends a request again
 
 
@@ -95,7 +98,8 @@ def test_a_round_that_ends_before_the_persons_turn_waits_with_its_sums(tab, page
         laid, held, score = numbers(tab.text(f"{place} .sum"))
         assert laid - held == score == paid
         assert held == sum(10 if rank == 1 else rank for rank in tab.ranks(f"{place} .held .card"))
-    tab.assert_in_view(".status", ".scored", ".news", ".own .action")
+    tab.assert_in_view(".status", ".news", ".top .action")
+    tab.assert_in_view(".scored", min_height=ROOM_FOR_EIGHT)
     tab.press("Next round")
     assert tab.text(".status").startswith(f"Round {view['round'] + 1} of 10") and len(tab.ranks(".hand .card")) == 10
     assert page.locator(".card.back").count() == 70
@@ -104,12 +108,17 @@ def test_a_round_that_ends_before_the_persons_turn_waits_with_its_sums(tab, page
 def test_eight_players_fit_every_window_and_the_game_ends_with_its_result(tab, page):
     deal(tab, 7)
     play_until(tab, lambda view: is_own_lay(view) and view["turn"] > 1)
-    tab.assert_in_view(".hand .card", ".own .action", ".prompt", ".news", ".seat")
+    tab.assert_in_view(".hand .card", ".own .action", ".prompt", ".news")
+    tab.assert_in_view(".seat", min_height=ROOM_FOR_EIGHT)
+    for window in tab.windows():
+        words = page.locator(".seat :is(h2, .did, .tally)")
+        assert words.evaluate_all("all => all.every(text => text.scrollWidth <= text.clientWidth)"), window
     view = play_until(tab, lambda view: view["phase"] == "over")
     totals = [seat["total"] for seat in view["seats"]]
     assert tab.text(".verdict").startswith("Game over.") and numbers(tab.text(".verdict"))[0] == max(totals)
     assert [numbers(text)[-1] for text in page.locator(".scored .tally").all_inner_texts()] == sorted(totals)[::-1]
-    tab.assert_in_view(".verdict", ".scored", ".own .action")
+    tab.assert_in_view(".verdict", ".top .action")
+    tab.assert_in_view(".scored", min_height=ROOM_FOR_EIGHT)
     page.set_viewport_size({"width": 1280, "height": 650})
     assert page.locator("aside").evaluate("aside => aside.scrollWidth <= aside.clientWidth")
 
@@ -123,6 +132,8 @@ def test_a_hinted_lay_pays_what_it_shows(tab, page):
     page.locator(".move button").first.click()
     expect(page.locator(".prompt")).to_contain_text(f"Worth {sum(ringed)}, scores {promised}.")
     assert tab.ranks(".hand .picked") == ringed
+    tab.press("Hint")
+    assert "would lay the ringed cards" in tab.text(".prompt") and f"scores {promised}." in tab.text(".prompt")
     tab.press("Lay")
     assert session.view()["seats"][0]["points"] == promised > 0 and not page.locator(".hint").count()
 
@@ -156,27 +167,99 @@ def test_the_rules_hold_up_play_and_their_examples_are_right(tab, page):
 
 
 def click_twice(tab):
-    """The second click comes after the server's reply, when the button has become Keep."""
-    tab.button("Pass").click()
-    tab.button("Keep").wait_for()
-    tab.page.mouse.down(click_count=2)
-    tab.page.mouse.up(click_count=2)
+    """The second click comes after the server's reply."""
+    tab.press("Pass")
+    tab.page.mouse.down()
+    tab.page.mouse.up()
 
 
-def hold_enter(tab):
-    tab.button("Pass").focus()
-    tab.page.keyboard.down("Enter")
-    tab.button("Keep").wait_for()
-    tab.page.keyboard.down("Enter")
+def press_enter_twice(tab):
+    tab.button("Pass").press("Enter")
+    tab.settle()
+    tab.page.keyboard.press("Enter")
 
 
-@pytest.mark.parametrize("press", [click_twice, hold_enter])
-def test_one_press_is_one_move(tab, press):
+@pytest.mark.parametrize("press", [click_twice, press_enter_twice])
+def test_a_second_press_plays_no_second_move(tab, press):
     session = own_turn(tab)
     press(tab)
     tab.settle()
     assert own_moves(session) == ["pass"]
-    expect(tab.button("Keep")).to_be_focused()
+
+
+def test_a_quick_pass_and_keep_both_count(tab, page):
+    session, held = own_turn(tab), tab.hold("move")
+    tab.button("Pass").tap()
+    tab.button("Keep").tap()
+    for _ in range(2):
+        tab.wait_until(lambda: held)
+        held.pop().continue_()
+    expect(page.locator(".news")).to_have_text("You kept the hand.")
+    assert own_moves(session) == ["pass", "keep"]
+
+
+def test_a_second_press_on_the_lay_that_goes_out_leaves_the_result_up(tab, page):
+    session = deal(tab, 1, "hoarder")
+    play_until(tab, lambda view: is_own_lay(view) and sum(card % 13 + 1 for card in view["seats"][0]["hand"]) % 10 == 0)
+    page.locator(".hand .card").evaluate_all("cards => cards.forEach(card => card.click())")
+    tab.settle()
+    places = {window: tab.button("Lay").bounding_box() for window in tab.windows()}
+    tab.press("Lay")
+    page.keyboard.press("Enter")
+    for window in tab.windows():
+        place = places[window]
+        page.mouse.click(place["x"] + place["width"] / 2, place["y"] + place["height"] / 2)
+        tab.settle()
+    assert tab.text(".status").endswith("is over") and session.view()["phase"] == "scored"
+
+
+def test_a_doubled_selection_says_so(tab, page):
+    def laid(view):
+        return [selection for seat in view["seats"] for selection in seat["selections"]]
+
+    def is_doubled(selection):
+        return selection["score"] == 2 * sum(card % 13 + 1 for card in selection["cards"])
+
+    deal(tab, 3)
+    view = play_until(tab, lambda view: is_own_lay(view) and {*map(is_doubled, laid(view))} == {True, False})
+    labels = page.locator("section .factor").all_inner_texts()
+    assert labels == ["\N{MULTIPLICATION SIGN}2"] * sum(map(is_doubled, laid(view)))
+
+
+def test_champions_hint_gives_chances_of_winning(tab, page):
+    own_turn(tab)
+    page.get_by_label("Hints from").select_option("champion")
+    tab.button("Hint").click()
+    expect(page.locator(".hint")).to_contain_text("chance of winning", timeout=COMPILING)
+    chances = [float(text.removesuffix("%")) for text in page.locator(".move td:last-child").all_inner_texts()]
+    assert chances == sorted(chances, reverse=True) and 0 < chances[-1] < chances[0] < 100
+
+
+def test_dealing_again_asks_first(tab, page):
+    first = own_turn(tab)
+    tab.open("tens/new")
+    tab.press("Deal")
+    page.keyboard.press("Enter")
+    tab.settle()
+    assert tab.session("tens") is first
+    tab.press("Deal")
+    tab.press("Yes, deal again")
+    expect(page.locator(".hand")).to_be_visible()
+    tab.wait_until(lambda: list(tab.api.sessions._by_id) == [tab.session("tens").id] != [first.id])
+
+
+def test_a_move_that_an_earlier_one_overtook_is_not_dropped_in_silence(tab, page):
+    session = own_turn(tab)
+    tab.fail("move", after_arriving=True)
+    tab.button("Pass").click()
+    tab.wait_until(lambda: page.clock.run_for(LONGEST_PAUSE) or "did not answer" in tab.text("#banner"))
+    page.unroute_all()
+    hand = tab.ranks(".hand .card")
+    slots = next(lay for lay in combinations(range(len(hand)), 3) if sum(hand[slot] for slot in lay) % 10 == 0)
+    for slot in slots:
+        page.locator(".hand .card").nth(slot).click()
+    tab.press("Lay")
+    assert "your last one was not played" in tab.text("#banner") and own_moves(session) == ["pass"]
 
 
 def test_a_slow_reply_shows_and_presses_meanwhile_play_nothing(tab, page):
@@ -187,7 +270,7 @@ def test_a_slow_reply_shows_and_presses_meanwhile_play_nothing(tab, page):
     page.keyboard.press("Enter")
     tab.wait_until(lambda: held)
     held[0].continue_()
-    tab.button("Keep").wait_for()
+    expect(page.locator(".prompt")).to_contain_text("Exchange one card")
     assert own_moves(session) == ["pass"] and len(held) == 1 and tab.text("#busy") == ""
 
 
@@ -201,17 +284,17 @@ def test_a_move_whose_reply_is_lost_is_played_once(tab, page, connection):
         held[0].abort()
     tab.wait_until(lambda: page.clock.run_for(OVERDUE) or len(held) > 1)
     held[-1].continue_()
-    tab.button("Keep").wait_for()
+    expect(page.locator(".prompt")).to_contain_text("Exchange one card")
     assert own_moves(session) == ["pass"] and tab.text("#banner") == ""
 
 
 def test_play_goes_on_after_the_server_was_out_of_reach(tab, page):
     session = own_turn(tab)
     tab.press("Pass")
-    page.route("**/api/advance", lambda request: request.abort())
+    tab.fail("advance")
     tab.button("Keep").click()
     tab.wait_until(lambda: page.clock.run_for(LONGEST_PAUSE) or "did not answer" in tab.text("#banner"))
-    page.unroute("**/api/advance")
+    page.unroute_all()
     tab.press("Try again")
     tab.button("Skip").click()
     expect(page.locator(".prompt")).to_contain_text("Your turn")

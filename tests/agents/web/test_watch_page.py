@@ -3,7 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tally_agents import evaluate
+from helpers import TINY
+from tally_agents import evaluate, text_agent, train
+from tally_agents.web.roster import Roster
 
 pytestmark = pytest.mark.xdist_group("browser")
 LONGEST_PAUSE = 1600  # milliseconds, at the normal pace
@@ -37,7 +39,7 @@ def test_a_repaired_replay_opens_and_outlasts_its_file(tab, page, tmp_path):
 def test_pause_takes_a_press_that_spans_a_step(tab, page):
     tab.stop_clock()
     tab.open("watch")
-    page.get_by_label("Game").select_option("Tens")
+    page.get_by_label("Game", exact=True).select_option("Tens")
     page.get_by_label("Ada is").select_option("greedy")
     page.get_by_label("Players").select_option("8")
     tab.button("Watch").click()
@@ -52,3 +54,51 @@ def test_pause_takes_a_press_that_spans_a_step(tab, page):
     tab.assert_in_view(".news", ".player")
     page.get_by_role("slider").press("End")
     assert tab.text(".verdict").startswith("Game over")
+
+
+def test_a_run_is_watched_on_its_own_variant_and_says_so_elsewhere(tab, page, api, tmp_path):
+    run = str(train(TINY | {"env": {"board_size": 10}}, tmp_path / "run"))
+    api.roster = Roster([run])
+    tab.open("watch")
+    tab.press("Watch")
+    expect(page.locator(".source h2")).to_contain_text("Tally Fifteen, board_size 10")
+    assert len(tab.ranks(".board .card")) == 10
+    tab.open("fifteen")
+    page.get_by_label("Hints from").select_option(run)
+    assert "trained on Tally Fifteen, board_size 10" in tab.text(".adviser")
+
+
+def test_the_latest_choice_wins_while_the_server_is_busy(tab, page):
+    tab.open("watch")
+    held = tab.hold("watch")
+    for count, agent in enumerate(["random", "careful"], 1):
+        page.get_by_label("Agent").select_option(agent)
+        tab.button("Watch").click()
+        tab.wait_until(lambda count=count: len(held) == count)
+    held[-1].continue_()
+    expect(page.locator(".source h2")).to_contain_text("played by careful")
+
+
+def test_the_list_of_recorded_games_follows_the_keyboard(tab, page, tmp_path):
+    evaluate({"greedy (2)": "greedy"}, games=4, record=tmp_path / "replay.json")
+    tab.open("watch")
+    page.get_by_label("Or open a replay").set_input_files(tmp_path / "replay.json")
+    expect(page.locator(".source dd")).to_contain_text("biggest set")
+    held, games = tab.hold("replay?*"), page.get_by_label("Recorded game")
+    for count in (1, 2, 3):
+        games.press("ArrowDown")
+        tab.wait_until(lambda count=count: len(held) == count)
+    held[-1].continue_()
+    tab.settle()
+    assert games.input_value() == "3" and held[-1].request.url.endswith("game=3")
+
+
+@pytest.mark.parametrize("game", ["fifteen", "tens"])
+def test_a_models_reply_is_shown_as_text(tab, page, tmp_path, game):
+    reply = "<img src=x> **so**\nMove: pass"
+    model = text_agent(lambda prompts: [reply] * len(prompts), game)
+    evaluate({"model": model}, games=1, record=tmp_path / "replay.json")
+    tab.open("watch")
+    page.get_by_label("Or open a replay").set_input_files(tmp_path / "replay.json")
+    page.get_by_role("slider").press("End")
+    assert tab.text(".reply .scroll") == reply and not page.locator("main img").count()

@@ -34,7 +34,7 @@ def reading(name, deck, reply):
     _, info = env.reset(options={"deck": deck} | ({"first_player": 0} if options else {}))
     observation, mask = env.numeric.batch.look()[0][0], info["action_mask"]
     action, fault, unreadable = env.wording.read(reply, observation, mask)
-    assert bool(fault) != mask[action] and fault in env.observation_space or not fault
+    assert (bool(fault) != mask[action] and fault in env.observation_space) or not fault
     if fault:
         return "unreadable" if unreadable else "illegal"
     return dict(zip(np.flatnonzero(mask), env.legal_moves(), strict=True))[action]

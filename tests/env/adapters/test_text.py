@@ -88,7 +88,9 @@ def test_a_prompt_of_tally_fifteen_gives_the_whole_observation_back(observation)
     while env.legal_moves():
         view = tally_env.fifteen.decode(env.numeric.batch.look()[0][0])
         lines = prompt.split("\n\n")[-2].splitlines()
-        for line, counts in zip(lines, (view.board, view.deck if observation == "default" else view.cleared), strict=True):
+        for line, counts in zip(
+            lines, (view.board, view.deck if observation == "default" else view.cleared), strict=True
+        ):
             values = [int(word) for word in line.split(": ")[1].replace("A", "1").replace("none", "").split()]
             assert values == np.repeat(range(1, 11), counts).tolist()
         assert "add up to exactly 15" in prompt and "Move: " in prompt
@@ -146,4 +148,5 @@ def test_hidden_cards_change_no_prompt_of_tens(players):
         for place in places:
             place[:] = sorted(next(hidden) for _ in place)
         assert not same(state["hands"], redealt["hands"]) and same(twin.set_state(state), twin.set_state(redealt))
-        env.step(random_reply(env, rng))
+        if env.step(random_reply(env, rng))[2]:
+            env.reset()

@@ -156,6 +156,7 @@ class FifteenTable(Table):
             moves.append(
                 {
                     "number": index + 1,
+                    "cards": game.cards[: game.slots].tolist(),
                     "played": _described(game, cleared.group, cleared.slots),
                     "preferred": _described(game, int(preferred[index]), cleared.slots),
                     "cost": round(float(costs[index])),

@@ -16,13 +16,14 @@ from tally_env.core.types import Array
 from tally_env.tens import TensBatch, rules
 from tally_env.tens.scoring import HAND, Selection, split
 
-LOG = 60  # the latest events that a person's view carries
+LOG = 60  # a person's view has all of this round's events, and earlier ones up to this many
 PERSON = 0  # the person's seat
 PHASES = ("lay", "exchange", "over")  # the engine's; the table adds `scored`, between two rounds
 
 
 def _selections(selections: list[Selection]) -> list[View]:
-    return [selection._asdict() for selection in selections]
+    """`factor` is what a selection's worth was multiplied by."""
+    return [one._asdict() | {"factor": one.score // int(RANK[list(one.cards)].sum())} for one in selections]
 
 
 def _hand(game: rules.TensState, seat: int) -> list[int]:
@@ -44,7 +45,7 @@ class TensTable(Table):
         self.names, self.viewer, self.batch = names, viewer, batch
         self.observations, self.info = self.batch.reset(seed, rows=np.array([deal]))
         self.ids = new_ids(len(names))
-        self.log: deque[View] = deque(maxlen=1 if viewer is None else LOG)
+        self.log: deque[View] = deque(maxlen=1 if viewer is None else None)
         self.decisions: tuple[Array, ...] = ()  # the states in which the person has moved
         self.sheet: list[list[int]] = []  # each finished round's scores
         self.finished_round: Array | None = None  # its last state, while it is on the table
@@ -130,6 +131,8 @@ class TensTable(Table):
             self.sheet.append(rewards[0].astype(int).tolist())
             event["scores"] = self.sheet[-1]
         self.log.append(event)
+        while len(self.log) > LOG and self.log[0]["round"] < event["round"]:
+            self.log.popleft()
 
     def _event(self, before: rules.TensState, action: int) -> View:
         """What the viewer saw of the action just played."""

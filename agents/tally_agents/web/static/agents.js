@@ -29,9 +29,19 @@ const ABOUT = {
 };
 const USERS_OWN = "Not built in: a training run, a model or code that was named on the command line.";
 
-/** A search's budget, as in "lookahead@256", does not change what it is. */
+let offered = {}; // by game, with `trained_on`: the variant of each run that was not trained on the standard game
+
+export function noteVariants(offer) {
+  offered = offer;
+}
+
+/** A search's budget, as in "lookahead@256", does not change what it is. Nor does a repeat's number: "greedy (2)". */
 export function about(game, name) {
-  const [plain] = name.split("@");
+  const variants = offered[game].trained_on;
+  if (Object.hasOwn(variants, name)) {
+    return `A run trained on ${variants[name]}. Watch uses the first run's rules. Your own games use the standard ones.`;
+  }
+  const plain = name.replace(/(@.*)?( \(\d+\))?$/, "");
   return Object.hasOwn(ABOUT[game], plain) ? ABOUT[game][plain] : USERS_OWN;
 }
 

@@ -31,6 +31,9 @@ export function ask(name, body = {}, label = "Waiting for the server…") {
   });
 }
 
+/** Send a request whose answer does not matter. */
+export const tell = (name, body) => navigator.sendBeacon(`api/${name}`, JSON.stringify(body));
+
 /** A question may fail because the game has moved on, and then nobody needs to be told. */
 export const unlessOutdated = (isOutdated) => (error) => {
   if (!isOutdated()) throw error;

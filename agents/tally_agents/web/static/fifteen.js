@@ -8,7 +8,7 @@ import { Game } from "./game.js";
 import { Adviser } from "./hints.js";
 import { handleKey } from "./input.js";
 import { announce, attempt, dismiss } from "./status.js";
-import { everyTab } from "./storage.js";
+import { everyTab, thisTab } from "./storage.js";
 import { button, number, stat } from "./widgets.js";
 
 const GOAL = "Pick cards worth exactly 15. An ace is 1, and J, Q and K are 10. Bigger sets score more.";
@@ -18,18 +18,21 @@ export async function playFifteen({ root, offer, open }) {
   const adviser = new Adviser("fifteen", offer);
   let view;
   let waiting = []; // moves in the order pressed; the first is on its way to the server
-  let dealing = false;
+  let sending = false;
+  let dealing = null; // the request for a new game, while it is on its way
   let wantsHint = false;
   let advice = {}; // the adviser's `hint` for this board, or its `compare` and `review` of the finished game
 
   function message() {
-    if (advice.hint) return hintSentence(adviser.name, advice.hint);
+    const overFifteen = view.event.kind === "cancelled" ? `${news(view)} ` : "";
+    if (advice.hint) return overFifteen + hintSentence(adviser.name, advice.hint);
     const rival = advice.compare ? ` On this deal ${adviser.name} scores ${number(advice.compare.score)}.` : "";
     return (news(view) || GOAL) + rival + (advice.review ? " Its review is below." : "");
   }
 
   function draw() {
     const ringed = advice.hint && ringedMove(advice.hint).slots;
+    const best = stat("Best without hints", number(everyTab.get("best")));
     const controls = [
       button("Hint", showHint, { primary: !view.over, off: view.over }),
       button("Put back", putBack, { off: !view.picked.length && !waiting.length }),
@@ -49,7 +52,7 @@ export async function playFifteen({ root, offer, open }) {
           {},
           advice.hint && fifteenHints(adviser.name, advice.hint),
           advice.review && reviewPanel(adviser.name, advice.review),
-          h("div.adviser.panel", {}, adviser.choice(changeAdviser), stat("Your best", number(everyTab.get("best")))),
+          h("div.adviser.panel", {}, adviser.choice(changeAdviser), best),
         ),
       ),
     );
@@ -63,7 +66,9 @@ export async function playFifteen({ root, offer, open }) {
       advice = {};
     }
     view = next;
-    everyTab.set("best", Math.max(everyTab.get("best"), view.score));
+    game.isUnderWay = !view.over && view.score > 0;
+    const wasHinted = thisTab.get("hinted game") === view.id;
+    if (view.over && !wasHinted) everyTab.set("best", Math.max(everyTab.get("best"), view.score));
     draw();
     askAdviser();
   }
@@ -79,6 +84,7 @@ export async function playFifteen({ root, offer, open }) {
     const answer = await game.ask(route, { agent }, adviser.thinking).catch(unlessOutdated(isOutdated));
     if (isOutdated() || !answer) return;
     advice[route] = answer;
+    if (route === "hint") thisTab.set("hinted game", view.id);
     draw();
   }
 
@@ -97,39 +103,43 @@ export async function playFifteen({ root, offer, open }) {
   const tap = (slot) => enqueue({ kind: "tap", slots: [slot], card: view.cards[slot] });
   const putBack = () => enqueue({ kind: "clear", slots: [] });
 
+  /** To play on is to think better of a new game that has not come yet. */
   function enqueue(move) {
-    if (view.over || dealing) return;
+    if (view.over) return;
+    if (dealing) abandonRequests();
+    dealing = null;
     waiting.push(move);
     draw();
-    if (waiting.length === 1) attempt(() => sendAll(waiting), catchUp);
+    attempt(sendAll);
   }
 
-  /** A tap is dropped if its card has left the board while it waited. */
-  async function sendAll(moves) {
+  /** After a failure the moves go on waiting. A tap is dropped only if its card has left the board meanwhile. */
+  async function sendAll() {
+    if (sending) return;
+    sending = true;
+    const moves = waiting;
     try {
       while (moves.length) {
         const { kind, slots, card } = moves[0];
         const stillApplies = !view.over && slots.every((slot) => view.cards[slot] === card);
-        if (stillApplies) show(await game.change(view, "move", { kind, slots }));
-        moves.shift();
+        const next = stillApplies ? await game.change(view, "move", { kind, slots }) : view;
+        if (!stillApplies || !next.outdated) moves.shift();
+        show(next);
       }
     } finally {
-      moves.length = 0;
-      draw();
+      sending = false;
     }
   }
 
-  /** After a failure, nobody knows which taps the server had. */
-  const catchUp = () => attempt(async () => show(await game.ask("view")));
-
   async function deal() {
-    if (dealing) return;
-    dealing = true;
+    if (!(await game.mayBeReplaced())) return;
+    root.focus({ preventScroll: true }); // or Enter would deal again
     waiting = [];
-    abandonRequests();
     dismiss();
-    await attempt(async () => show(await game.deal()), deal);
-    dealing = false;
+    await attempt(async () => {
+      const request = (dealing = game.deal());
+      show(await request.finally(() => dealing === request && (dealing = null)));
+    }, deal);
   }
 
   show(await (game.id ? game.ask("view") : game.deal()));

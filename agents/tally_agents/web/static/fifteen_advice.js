@@ -1,8 +1,9 @@
 // An agent's advice in Tally Fifteen: hints during the game, and a review after it.
 
 import { h } from "./dom.js";
+import { pastBoard } from "./fifteen_board.js";
 import { hintPanel } from "./hints.js";
-import { note, row, smallCards } from "./widgets.js";
+import { note, smallCards } from "./widgets.js";
 
 const usesPick = (move) => move.put_back.length === 0;
 
@@ -24,18 +25,32 @@ export const fifteenHints = (agent, hint) =>
     remark: hint.moves.every(usesPick) ? "" : "Faded moves leave out a card that you have picked.",
   });
 
+/** A move on the board as it stood: the person's cards are picked, and the agent's are ringed. */
+function mistake({ number, cards, played, preferred, cost }) {
+  const set = ({ cards, points }) => h("p", {}, smallCards(cards), h("small", {}, ` +${points}`));
+  return h(
+    "div.mistake",
+    { "data-key": number },
+    pastBoard(cards, played.slots, preferred.slots),
+    h(
+      "div",
+      {},
+      h("h3", {}, `Move ${number} cost `, h("b", {}, cost)),
+      note("You cleared the gold cards:"),
+      set(played),
+      note("It prefers the ringed cards:"),
+      set(preferred),
+    ),
+  );
+}
+
 export function reviewPanel(agent, { moves, playouts }) {
-  const set = ({ cards, points }) => [smallCards(cards), h("small", {}, ` +${points}`)];
-  const line = (move) => row([move.number, set(move.played), set(move.preferred), move.cost]);
   const method = playouts ? ` It is a rough figure, from ${playouts} shuffles of the cards that you could not see.` : "";
-  const table = [
-    h("table", {}, row(["Move", "You cleared", "It prefers", "Cost"], "th"), moves.map(line)),
-    note(`Cost: how many more points it expects by the end of the game after its move than after yours.${method}`),
-  ];
+  const meaning = `Cost: how many more points it expects by the end of the game after its move than after yours.${method}`;
   return h(
     "div.review.panel",
     {},
     h("h2", {}, `Your costliest moves, in ${agent}'s view`),
-    moves.length ? table : h("p", {}, "None: it finds no move that lost you a point."),
+    moves.length ? [moves.map(mistake), note(meaning)] : h("p", {}, "None: it finds no move that lost you a point."),
   );
 }

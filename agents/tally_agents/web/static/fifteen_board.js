@@ -46,3 +46,10 @@ export function board(view, { tap, ringed = [], sent = [] } = {}) {
   };
   return h(`div.board${when(view.over, "over")}`, { role: "group", "aria-label": "Board" }, view.cards.map(place));
 }
+
+/** A small picture of an earlier board. */
+export function pastBoard(cards, picked, ringed) {
+  const place = (id, slot) =>
+    id < 0 ? gap(slot, false) : card(id, { picked: picked.includes(slot), look: when(ringed.includes(slot), "ringed") });
+  return h("div.past-board", { role: "group", "aria-label": "The board before the move" }, cards.map(place));
+}

@@ -1,7 +1,7 @@
 // This tab's game on the server.
 
-import { ask } from "./api.js";
-import { dismiss, notify } from "./status.js";
+import { abandonRequests, ask, tell } from "./api.js";
+import { confirmed, dismiss, notify } from "./status.js";
 import { thisTab } from "./storage.js";
 
 const GONE = 404;
@@ -18,8 +18,20 @@ export class Game {
     return thisTab.get(this.name);
   }
 
+  /** The screen says whether there is a game that the person would be sorry to lose. */
+  set isUnderWay(value) {
+    thisTab.set(`${this.name} is under way`, value);
+  }
+
+  async mayBeReplaced() {
+    return !this.id || !thisTab.get(`${this.name} is under way`) || confirmed();
+  }
+
+  /** The old game stays on the server until the new one has come, so a deal that fails or hangs loses nothing. */
   async deal(agents = []) {
-    const view = await ask("new", { game: this.name, agents, replaces: this.id, paced: true }, "Dealing…");
+    abandonRequests();
+    const view = await ask("new", { game: this.name, agents, paced: true }, "Dealing…");
+    if (this.id) tell("leave", { id: this.id });
     thisTab.set(this.name, view.id);
     return view;
   }
@@ -40,7 +52,7 @@ export class Game {
     }
   }
 
-  /** Change the game as it stands in `view`. If the server is past that step, it only sends the present view. */
+  /** Change the game as it stands in `view`. If another move got there first, the present view comes `outdated`. */
   async change(view, route, body = {}, label = undefined) {
     const next = await this.ask(route, { step: view.step, ...body }, label);
     dismiss();

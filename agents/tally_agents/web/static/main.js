@@ -1,11 +1,12 @@
 // The choice of screen, by the address's hash.
 
+import { noteVariants } from "./agents.js";
 import { abandonRequests, ask } from "./api.js";
 import { h } from "./dom.js";
 import { playFifteen } from "./fifteen.js";
 import { front } from "./front.js";
 import { ignoreRepeats } from "./input.js";
-import { listAgents, offerRules, openRules, rulesAreOpen } from "./rules.js";
+import { listAgents, offerRules, openRules } from "./rules.js";
 import { attempt, dismiss } from "./status.js";
 import { claimTab } from "./storage.js";
 import { playTens } from "./tens.js";
@@ -40,13 +41,14 @@ async function route() {
   }
   offerRules(location.hash.match(/fifteen|tens/)?.[0]);
   const offer = await ask("offer"); // each time, as a restarted server may have other agents
+  noteVariants(offer);
   listAgents(offer);
   onKey = await (SCREENS[location.hash] ?? front)({ root, offer, open });
 }
 
 function onAnyKey(event) {
   const isForBrowser = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input");
-  if (!isForBrowser && !rulesAreOpen()) onKey?.(event);
+  if (!isForBrowser && !document.querySelector("dialog[open]")) onKey?.(event);
 }
 
 ignoreRepeats();

@@ -11,8 +11,6 @@ export function openRules() {
   dialog.scrollTop = 0;
 }
 
-export const rulesAreOpen = () => dialog.open;
-
 /** Resolves at once, or when the person has finished reading. */
 export const rulesClosed = () =>
   new Promise((resolve) => (dialog.open ? dialog.addEventListener("close", resolve, { once: true }) : resolve()));

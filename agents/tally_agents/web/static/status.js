@@ -6,6 +6,10 @@ import { button } from "./widgets.js";
 const banner = document.querySelector("#banner");
 const waits = []; // the label of each request that has no answer yet
 
+// The screen gives up the height that the banner takes.
+const makeRoom = () => document.documentElement.style.setProperty("--banner", `${banner.offsetHeight}px`);
+new ResizeObserver(makeRoom).observe(banner);
+
 export const dismiss = () => paint(banner);
 
 /** Show a message until it is dismissed. With `retry`, it is an error that the person can try to get past. */
@@ -16,6 +20,14 @@ export function notify(message, retry) {
     retry();
   };
   paint(banner, h("p", {}, sentence), retry && button("Try again", again), button("Dismiss", dismiss));
+}
+
+/** Ask whether to give up a game. */
+export function confirmed() {
+  const dialog = document.querySelector("#confirm");
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
 /** Run a task, and show its error if it has one. A request that the page gave up on is no error. */

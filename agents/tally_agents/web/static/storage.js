@@ -1,10 +1,10 @@
 // What the browser remembers: for this tab until it closes, and for every tab for good.
 
-const HANDOVER = 1000; // milliseconds for the page before a reload to let go of its lock
-
 function memory(storage) {
+  const unsaved = new Map(); // what did not fit, which lasts until the page is left
   return {
     get(key) {
+      if (unsaved.has(key)) return unsaved.get(key);
       try {
         return JSON.parse(storage.getItem(key));
       } catch {
@@ -15,9 +15,11 @@ function memory(storage) {
     set(key, value) {
       try {
         storage.setItem(key, JSON.stringify(value));
+        unsaved.delete(key);
         return true;
       } catch {
         storage.removeItem(key);
+        unsaved.set(key, value);
         return false;
       }
     },
@@ -27,19 +29,20 @@ function memory(storage) {
 export const thisTab = memory(sessionStorage);
 export const everyTab = memory(localStorage);
 
-/** Hold a lock for as long as the page lives. Returns false if another page has it. */
-function hold(name) {
-  return new Promise((resolve) => {
-    const forever = () => new Promise(() => resolve(true));
-    navigator.locks.request(name, { signal: AbortSignal.timeout(HANDOVER) }, forever).catch(() => resolve(false));
-  });
-}
+/** Hold a lock for as long as the page lives. */
+const hold = (name) => new Promise((granted) => navigator.locks.request(name, () => new Promise(() => granted())));
 
-/** Duplicating a tab copies its memory. The first tab holds a lock on its name, so the copy knows to start afresh. */
+/**
+ * Duplicating a tab copies its memory, and the copy must start afresh. So a page holds a lock, and notes its name until
+ * it is left. Only a copy finds the name of a lock that is held, however slow a reload is.
+ */
 export async function claimTab() {
-  const name = thisTab.get("tab");
-  if (!navigator.locks || (name && (await hold(name)))) return;
-  sessionStorage.clear();
-  thisTab.set("tab", crypto.randomUUID());
-  await hold(thisTab.get("tab"));
+  if (!navigator.locks) return;
+  const { held } = await navigator.locks.query();
+  if (held.some((lock) => lock.name === thisTab.get("lock"))) sessionStorage.clear();
+  const name = crypto.randomUUID();
+  await hold(name);
+  thisTab.set("lock", name);
+  addEventListener("pagehide", () => thisTab.set("lock", null));
+  addEventListener("pageshow", () => thisTab.set("lock", name));
 }

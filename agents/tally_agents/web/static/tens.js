@@ -6,12 +6,14 @@ import { Game } from "./game.js";
 import { Adviser } from "./hints.js";
 import { handleKey } from "./input.js";
 import { paceChoice, pauseOn } from "./pace.js";
-import { announce, attempt } from "./status.js";
+import { announce, attempt, notify } from "./status.js";
 import { hintSentence, isOwnTurn, ownPlace, prompt, tensHints } from "./tens_hand.js";
 import { setUpTens } from "./tens_setup.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
 import { fullName, heading, news } from "./tens_words.js";
 import { button, link } from "./widgets.js";
+
+const OUTDATED = "An earlier move had reached the server after all, so your last one was not played. Here is the game now.";
 
 export async function playTens(screen) {
   const { root, offer, open } = screen;
@@ -24,49 +26,61 @@ export async function playTens(screen) {
   let hint = null;
   let advice = null; // the hint in words, until the pick changes
   let sending = false; // a move is on its way, and further presses are not for the position that it leads to
+  let keepsNext = false; // Keep was pressed while the lay or pass before it was on its way
   let pause = null; // before the next opponent's move is shown
   let advancing = false; // an opponent's move is on its way
   let skipping = false;
 
   const isOpponentsTurn = () => !view.result && !isOwnTurn(view);
+  const isLaying = () => isOwnTurn(view) && view.phase === "lay";
   const isExchanging = () => isOwnTurn(view) && view.phase === "exchange";
 
-  // The three buttons keep their places, so a press that comes a moment late plays nothing by accident.
-  function controls() {
-    const off = sending || !isOwnTurn(view);
-    const stay = isExchanging()
-      ? button("Keep", () => move("keep"), { key: "stay", off })
-      : button("Pass", () => move("lay"), { key: "stay", off });
-    const help = isOpponentsTurn()
-      ? button("Skip", skip, { key: "help" })
-      : button("Hint", showHint, { key: "help", off });
-    return [mainButton(off), stay, help];
+  /** What each move's button does, or false while it cannot be played. */
+  function moves() {
+    const mayLay = isLaying() && !sending;
+    const mayExchange = isExchanging() && !sending;
+    const keepNext = isLaying() && sending && (() => (keepsNext = true));
+    return {
+      Lay: mayLay && picked.length > 0 && preview?.score !== 0 && (() => move("lay", picked)),
+      Pass: mayLay && (() => move("lay")),
+      Exchange: mayExchange && picked.length > 0 && (() => move("exchange", picked)),
+      Keep: mayExchange ? () => move("keep") : keepNext,
+    };
   }
 
-  function mainButton(off) {
-    const main = { key: "go", primary: true };
-    const unready = off || !picked.length;
-    if (view.phase === "over") return button("New game", () => open("#tens/new"), main);
-    if (view.result) return button("Next round", () => move("next"), { ...main, off: sending });
-    if (isExchanging()) return button("Exchange", () => move("exchange", picked), { ...main, off: unready });
-    return button("Lay", () => move("lay", picked), { ...main, off: unready || preview?.score === 0 });
+  // Each move has a place of its own, so a second press never plays another.
+  function controls() {
+    const moveButton = ([label, play]) =>
+      button(label, play, { off: !play, primary: Boolean(play) && ["Lay", "Exchange"].includes(label) });
+    const help = isOpponentsTurn()
+      ? button("Skip", skip, { key: "help" })
+      : button("Hint", showHint, { key: "help", off: sending });
+    return h("div.controls", {}, Object.entries(moves()).map(moveButton), help);
+  }
+
+  /** This is beside the heading, far from the press that ended the round. */
+  function onwardButton() {
+    if (view.phase === "over") return button("New game", () => open("#tens/new"), { primary: true });
+    return view.result && button("Next round", () => move("next"), { primary: true, off: sending });
   }
 
   function draw() {
-    const own = h(
-      `div.own.panel${when(isOwnTurn(view), "turn")}`,
-      {},
-      !view.result && ownPlace(view, { picked, ringed: hint?.moves[0].slots, pick }),
-      !view.result && h("p.prompt", {}, prompt(view, { picked, preview, advice })),
-      h("div.controls", {}, controls()),
-    );
+    const own =
+      !view.result &&
+      h(
+        `div.own.panel${when(isOwnTurn(view), "turn")}`,
+        {},
+        ownPlace(view, { picked, ringed: hint?.moves[0].slots, pick }),
+        h("p.prompt", {}, prompt(view, { picked, preview, advice })),
+        controls(),
+      );
     const settings = h("div.controls", {}, paceChoice(), link("New game", "#tens/new"));
     paint(
       root,
       h(
         "div.tens",
         { "data-phase": isOpponentsTurn() ? "waiting" : view.phase },
-        h("section", {}, table(view, view.log), own),
+        h("section", {}, table(view, view.log, onwardButton()), own),
         h(
           "aside",
           {},
@@ -89,7 +103,9 @@ export async function playTens(screen) {
     view = next;
     hint = advice = null;
     skipping &&= isOpponentsTurn();
+    game.isUnderWay = view.phase !== "over";
     draw();
+    if (document.activeElement === document.body) root.focus({ preventScroll: true }); // its button has gone
     revealLatestSeat();
     attempt(advance);
   }
@@ -122,12 +138,15 @@ export async function playTens(screen) {
     attempt(async () => {
       if (sending || view !== seen) return;
       sending = true;
+      keepsNext = false;
       draw();
       const next = await game.change(seen, "move", { kind, slots, paced: true }).finally(() => {
         sending = false;
         draw();
       });
       show(next);
+      if (next.outdated) notify(OUTDATED);
+      else if (keepsNext && isExchanging()) move("keep");
     });
   }
 
@@ -169,6 +188,12 @@ export async function playTens(screen) {
     if (hadHint) showHint();
   }
 
+  function onKey(event) {
+    const { Lay, Pass, Exchange, Keep } = moves();
+    const shortcuts = { l: Lay, p: Pass, e: Exchange, k: Keep, h: showHint, s: skip, escape: () => choose([]) };
+    handleKey(event, root.querySelector(".hand"), shortcuts);
+  }
+
   show(await game.ask("view"));
-  return (event) => handleKey(event, root.querySelector(".hand"), { escape: () => choose([]), h: showHint, s: skip });
+  return onKey;
 }

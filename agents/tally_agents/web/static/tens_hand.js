@@ -35,13 +35,16 @@ export function ownPlace(view, { picked, ringed = [], pick }) {
   ];
 }
 
+function previewInWords({ worth, score, selections: parts }) {
+  return score ? [`Worth ${worth}, scores ${score}. `, selections(parts)] : `Worth ${worth}: not a multiple of ten.`;
+}
+
 /** `preview` is the server's word on the picked cards, once that has come. `advice` is a hint in words. */
 export function prompt(view, { picked, preview, advice }) {
   const isExchanging = isOwnTurn(view) && view.phase === "exchange";
-  if (advice) return advice;
+  if (advice) return [`${advice} `, preview && previewInWords(preview)];
   if (isExchanging) return "Exchange one card for the top card of the face-down stock, or keep your hand.";
-  if (preview?.score) return [`Worth ${preview.worth}, scores ${preview.score}. `, selections(preview.selections)];
-  if (preview) return `Worth ${preview.worth}: not a multiple of ten.`;
+  if (preview) return previewInWords(preview);
   if (picked.length) return "Counting…";
   if (!isOwnTurn(view)) return `${shortName(view, view.mover)} is playing. Skip goes straight to your turn.`;
   return "Your turn. Lay cards worth a multiple of ten (A 1, J 11, Q 12, K 13), or pass.";

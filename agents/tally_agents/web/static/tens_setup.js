@@ -1,6 +1,7 @@
 // Choosing opponents for Tens.
 
 import { definitions, seatChoices } from "./agents.js";
+import { abandonRequests } from "./api.js";
 import { h, paint } from "./dom.js";
 import { Game } from "./game.js";
 import { openRules } from "./rules.js";
@@ -18,23 +19,21 @@ export function setUpTens({ root, offer, open }) {
   const game = new Game("tens", open);
   const { names, player } = offer.tens;
   let opponents = (thisTab.get("opponents") ?? [player, player]).map((name) => (names.includes(name) ? name : player));
-  let dealing = false;
 
   function changed(chosen) {
+    abandonRequests(); // a slow deal for the earlier choice
     opponents = chosen;
     thisTab.set("opponents", opponents);
     draw();
   }
 
   async function deal() {
-    if (dealing) return;
-    dealing = true;
+    if (!(await game.mayBeReplaced())) return;
     dismiss();
     await attempt(async () => {
       await game.deal(opponents);
       open("#tens");
-    }, deal);
-    dealing = false;
+    });
   }
 
   function draw() {

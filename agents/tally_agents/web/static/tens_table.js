@@ -2,14 +2,16 @@
 
 import { definitions } from "./agents.js";
 import { h, when } from "./dom.js";
-import { briefly, deed, fullName, heading, lays, news, place, shortName } from "./tens_words.js";
+import { briefly, deed, fullName, heading, news, place, shortName } from "./tens_words.js";
 import { counted, note, number, row, scroller, signed, smallCards } from "./widgets.js";
 
 const FEW_PLAYERS = 4; // up to here, the seats have room for larger cards
 
+const multiplied = (factor) => factor > 1 && h("span.factor", { title: `Scores ${factor} times its worth` }, `×${factor}`);
+
 export const selections = (parts) =>
-  parts.map(({ cards, score }) =>
-    h("span.selection", { "data-key": cards.join() }, smallCards(cards), h("em", {}, signed(score))),
+  parts.map(({ cards, score, factor }) =>
+    h("span.selection", { "data-key": cards.join() }, smallCards(cards), multiplied(factor), h("em", {}, signed(score))),
   );
 
 function title(view, seat) {
@@ -63,7 +65,7 @@ function seatScored(view, seat) {
 }
 
 /** The heading, the seats, and what just happened. The viewer's own seat is here only once a round is over. */
-export function table(view, log) {
+export function table(view, log, onwardButton = null) {
   const seats = [...view.seats.keys()];
   if (view.phase === "over") seats.sort((a, b) => view.seats[b].total - view.seats[a].total);
   const drawn = view.result
@@ -73,7 +75,7 @@ export function table(view, log) {
   const size = when(seats.length > FEW_PLAYERS, "crowded");
   const showsHands = view.result || view.viewer === null;
   return [
-    h(`h1.status${when(view.phase === "over", "verdict")}`, {}, heading(view)),
+    h("header.top", {}, h(`h1.status${when(view.phase === "over", "verdict")}`, {}, heading(view)), onwardButton),
     h(`div.seats${size}`, { "data-key": Boolean(view.result), role: "group", "aria-label": "Players" }, drawn),
     h("p.news", {}, news(view, log), showsHands && h("small", {}, ` ${legend}`)),
   ];
@@ -84,7 +86,7 @@ function logLine(view, event) {
   const what =
     "gave" in event
       ? [" exchanged ", smallCards([event.gave]), " for ", smallCards([event.drew])]
-      : [` ${deed(event)} `, event.kind === "lay" && smallCards(lays(event))];
+      : [` ${deed(event)} `, event.kind === "lay" && selections(event.selections)];
   return h("li", {}, who, what);
 }
 

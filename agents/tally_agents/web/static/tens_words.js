@@ -17,7 +17,7 @@ export const fullName = (view, seat) =>
 
 export const place = ({ seats }, seat) => PLACES[seats.filter((other) => other.total > seats[seat].total).length];
 
-export const lays = ({ selections }) => selections.flatMap((selection) => selection.cards);
+const lays = ({ selections }) => selections.flatMap((selection) => selection.cards);
 const paid = ({ selections }) => selections.reduce((sum, selection) => sum + selection.score, 0);
 const isFullHouse = (event) => event.kind === "lay" && lays(event).length === 10;
 

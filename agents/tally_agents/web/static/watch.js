@@ -10,10 +10,8 @@ import { offerRules } from "./rules.js";
 import { attempt, dismiss } from "./status.js";
 import { thisTab } from "./storage.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
-import { setUpWatch, TITLES } from "./watch_setup.js";
-import { button, choice, link, listed, note, number } from "./widgets.js";
-
-const LOG = 60; // steps whose moves are listed
+import { setUpWatch } from "./watch_setup.js";
+import { button, choice, link, listed, note, number, scroller } from "./widgets.js";
 
 const gameLabel = ({ deal, agents, scores }) =>
   `Deal ${deal}: ${agents.map((name, seat) => `${name} scored ${number(scores[seat])}`).join(", ")}`;
@@ -25,6 +23,7 @@ export async function watch(screen) {
   if (!root.isConnected) return null;
   if (!showing) return setUpWatch(screen);
   let at = thisTab.get("frame") ?? 0;
+  let wanted = showing.film.index; // the recorded game that the list shows, which may still be on its way
   let pause = null; // while it plays, the wait before the next step
   const last = () => showing.film.frames.length - 1;
 
@@ -52,12 +51,18 @@ export async function watch(screen) {
     return h(
       "div.source.panel",
       {},
-      h("h2", {}, `${TITLES[film.game]}, played by ${listed([...new Set(agents)])}`),
+      h("h2", {}, `${film.description}, played by ${listed([...new Set(agents)])}`),
       file && note(`From ${file}`),
-      file && choice("Recorded game", [...film.games.keys()], film.index, switchTo, (i) => gameLabel(film.games[i])),
+      file && choice("Recorded game", [...film.games.keys()], wanted, switchTo, (i) => gameLabel(film.games[i])),
       film.game === "fifteen" && h("dl", {}, definitions("fifteen", agents)),
       h("div.controls", {}, paceChoice(), link("Watch another", "#watch/new")),
     );
+  }
+
+  /** What a language model wrote for its latest move. */
+  function replyPanel() {
+    const latest = showing.film.frames.findLast((frame, step) => step <= at && "reply" in frame);
+    return latest && h("div.reply.panel", {}, h("h2", {}, "The model's latest reply"), scroller("Reply", latest.reply));
   }
 
   function draw() {
@@ -65,11 +70,11 @@ export async function watch(screen) {
     const view = frames[at];
     if (game === "fifteen") {
       const message = news(view) || (view.picked.length ? "The agent picks these cards." : "The cards are dealt.");
-      const parts = [counters(view), board(view), h("p.message", {}, message), player(), h("aside", {}, sourcePanel())];
-      return paint(root, h("div.fifteen", {}, parts));
+      const aside = h("aside", {}, replyPanel(), sourcePanel());
+      return paint(root, h("div.fifteen", {}, counters(view), board(view), h("p.message", {}, message), player(), aside));
     }
-    const log = frames.slice(Math.max(0, at - LOG), at + 1).flatMap((frame) => frame.log);
-    const aside = h("aside", {}, sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
+    const log = frames.slice(0, at + 1).flatMap((frame) => frame.log);
+    const aside = h("aside", {}, replyPanel(), sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
     paint(root, h("div.tens", {}, h("section", {}, table(view, log), h("div.own.panel", {}, player())), aside));
   }
 
@@ -87,11 +92,13 @@ export async function watch(screen) {
     abandonRequests();
     dismiss();
     pause = null;
+    wanted = index;
     await attempt(async () => {
       await openReplay(showing.text, showing.file, index);
       showing = await currentFilm();
       at = 0;
     }, null);
+    if (wanted === index) wanted = showing.film.index;
     go(at);
   }
 

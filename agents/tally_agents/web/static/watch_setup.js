@@ -1,6 +1,7 @@
 // Choosing what to watch: a new game between agents, or a replay file.
 
 import { definitions, seatChoices } from "./agents.js";
+import { abandonRequests } from "./api.js";
 import { h, paint } from "./dom.js";
 import { hasFilm, openReplay, recordNew } from "./film.js";
 import { offerRules } from "./rules.js";
@@ -9,14 +10,13 @@ import { thisTab } from "./storage.js";
 import { SEAT_NAMES } from "./tens_words.js";
 import { button, choice, link, note } from "./widgets.js";
 
-export const TITLES = { fifteen: "Tally Fifteen", tens: "Tens" };
+const TITLES = { fifteen: "Tally Fifteen", tens: "Tens" };
 const MAX_MEGABYTES = 8; // the server takes no more
 const COUNTS = { fifteen: [1], tens: [2, 3, 4, 5, 6, 7, 8] };
 
 export function setUpWatch({ root, offer, open }) {
   const defaults = { game: "fifteen", fifteen: [offer.fifteen.player], tens: [offer.tens.player, "greedy"] };
   let chosen = thisTab.get("watch") ?? defaults;
-  let starting = false;
 
   function seats() {
     const { names, player } = offer[chosen.game];
@@ -24,20 +24,19 @@ export function setUpWatch({ root, offer, open }) {
   }
 
   function change(changes) {
+    abandonRequests(); // a slow game for the earlier choice
     chosen = { ...chosen, ...changes };
     thisTab.set("watch", chosen);
     draw();
   }
 
   async function start(load, retry) {
-    if (starting) return;
-    starting = true;
+    abandonRequests();
     dismiss();
     await attempt(async () => {
       await load();
       open("#watch");
     }, retry);
-    starting = false;
   }
 
   const watchNew = () => start(() => recordNew(chosen.game, seats()), watchNew);

@@ -64,6 +64,12 @@ class Game(Model):
         return self.model_dump(exclude=set(self.interface))
 
     @property
+    def variant(self) -> dict[str, Any]:
+        """The options that are not those of the standard game for so many players."""
+        standard = self.with_seats(self.seats).options
+        return {key: value for key, value in self.options.items() if value != standard[key]}
+
+    @property
     def description(self) -> str:
         """The title, and the options that a reader would not assume."""
         assumed = {key: value for key, value in type(self)().options.items() if key not in self.always_shown}

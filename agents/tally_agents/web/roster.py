@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tally_agents.api.games import GAMES
 from tally_agents.api.loading import NO_TRUST, Trust, built_in, resolve
@@ -34,10 +34,11 @@ class Roster:
         self.own: dict[str, dict[str, Own]] = {name: {} for name in GAMES}
         for spec in specs:
             source, lock, errors = resolve(spec, trust), threading.Lock(), []
-            games = [type(source.made_for)] if source.made_for else list(GAMES.values())
+            made_for = source.made_for
+            games = [made_for.with_rules(made_for.variant)] if made_for else [kind() for kind in GAMES.values()]
             for game in games:
                 try:
-                    self.own[game.name][spec] = Own(source, source.build(game.with_rules(_variant(source)), 0), lock)
+                    self.own[game.name][spec] = Own(source, source.build(game, 0), lock)
                 except Exception as error:  # a user's factory may know only one of the games
                     errors.append(error)
             if len(errors) == len(games):
@@ -54,14 +55,14 @@ class Roster:
         trained_on = {
             name: made_for.description
             for name, own in self.own[game.name].items()
-            if (made_for := own.source.made_for) and _variant(own.source)
+            if (made_for := own.source.made_for) and made_for.variant
         }
         return {"names": self.names(game), "adviser": quick[0], "player": players[0], "trained_on": trained_on}
 
     def variant_for(self, kind: type[Game], names: list[str]) -> Game:
         """A table for these agents, with the rules that the first run among them was trained on."""
         sources = (self.own[kind.name][name].source for name in names if name in self.own[kind.name])
-        variant = next((_variant(source) for source in sources if source.made_for), {})
+        variant = next((source.made_for.variant for source in sources if source.made_for), {})
         return kind.with_rules(kind.with_seats(len(names)).options | variant)
 
     def entrants(self, game: Game, names: list[str]) -> list[Entrant]:
@@ -85,14 +86,6 @@ class Roster:
                 if name in agents and agents[name].act == own.first.act:
                     stack.enter_context(own.lock)
             yield
-
-
-def _variant(source: Source) -> dict[str, Any]:
-    """The options of a run that are not the standard game's, whatever the number of players."""
-    if source.made_for is None:
-        return {}
-    standard = source.made_for.with_seats(source.made_for.seats).options
-    return {key: value for key, value in source.made_for.options.items() if value != standard[key]}
 
 
 def _built_in(game: type[Game]) -> list[str]:

@@ -81,4 +81,4 @@ def film(replay: Replay, index: int) -> View:
     if not table.over or table.scores != recorded.scores:
         raise TallyError("the replay's actions do not lead to its scores")
     games = [other.model_dump(exclude={"actions", "replies"}) for other in replay.games]
-    return {"game": game.name, "description": game.description, "index": index, "games": games, "frames": frames}
+    return {"game": game.name, "variant": game.variant, "index": index, "games": games, "frames": frames}

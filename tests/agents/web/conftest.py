@@ -101,11 +101,11 @@ class Tab:
             self.page.evaluate("scrollTo(0, 0)")
             yield name
 
-    def assert_in_view(self, *selectors, min_height=0):
-        """In each window that is so high, these elements show in full and the page is no wider than the window."""
+    def assert_in_view(self, *selectors, except_on=()):
+        """In each shape of window, these elements show in full and the page is no wider than the window."""
         for name in self.windows():
             assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
-            for selector in selectors if WINDOWS[name][1] >= min_height else []:
+            for selector in [] if name in except_on else selectors:
                 seen = self.page.locator(selector).evaluate_all(f"(all) => all.map({IS_IN_VIEW})")
                 assert seen and all(seen), f"{selector} on a {name}"
 

@@ -12,7 +12,7 @@ from tally_env.tens.scoring import split
 
 pytestmark = pytest.mark.xdist_group("browser")
 LONGEST_PAUSE = 1600  # milliseconds, at the normal pace
-ROOM_FOR_EIGHT = 650  # pixels of height: in a lower window the seats may scroll
+TOO_SMALL_FOR_EIGHT = ("small phone", "small phone on its side")  # there the seats scroll
 COMPILING = 300_000  # milliseconds, for a network's first move on a new machine
 OVERDUE = 10_000  # milliseconds, after which the page sends a request again
 
@@ -99,7 +99,7 @@ def test_a_round_that_ends_before_the_persons_turn_waits_with_its_sums(tab, page
         assert laid - held == score == paid
         assert held == sum(10 if rank == 1 else rank for rank in tab.ranks(f"{place} .held .card"))
     tab.assert_in_view(".status", ".news", ".top .action")
-    tab.assert_in_view(".scored", min_height=ROOM_FOR_EIGHT)
+    tab.assert_in_view(".scored", except_on=TOO_SMALL_FOR_EIGHT)
     tab.press("Next round")
     assert tab.text(".status").startswith(f"Round {view['round'] + 1} of 10") and len(tab.ranks(".hand .card")) == 10
     assert page.locator(".card.back").count() == 70
@@ -109,7 +109,7 @@ def test_eight_players_fit_every_window_and_the_game_ends_with_its_result(tab, p
     deal(tab, 7)
     play_until(tab, lambda view: is_own_lay(view) and view["turn"] > 1)
     tab.assert_in_view(".hand .card", ".own .action", ".prompt", ".news")
-    tab.assert_in_view(".seat", min_height=ROOM_FOR_EIGHT)
+    tab.assert_in_view(".seat", except_on=TOO_SMALL_FOR_EIGHT)
     for window in tab.windows():
         words = page.locator(".seat :is(h2, .did, .tally)")
         assert words.evaluate_all("all => all.every(text => text.scrollWidth <= text.clientWidth)"), window
@@ -118,7 +118,7 @@ def test_eight_players_fit_every_window_and_the_game_ends_with_its_result(tab, p
     assert tab.text(".verdict").startswith("Game over.") and numbers(tab.text(".verdict"))[0] == max(totals)
     assert [numbers(text)[-1] for text in page.locator(".scored .tally").all_inner_texts()] == sorted(totals)[::-1]
     tab.assert_in_view(".verdict", ".top .action")
-    tab.assert_in_view(".scored", min_height=ROOM_FOR_EIGHT)
+    tab.assert_in_view(".scored", except_on=TOO_SMALL_FOR_EIGHT)
     page.set_viewport_size({"width": 1280, "height": 650})
     assert page.locator("aside").evaluate("aside => aside.scrollWidth <= aside.clientWidth")
 

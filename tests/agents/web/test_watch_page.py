@@ -61,7 +61,7 @@ def test_a_run_is_watched_on_its_own_variant_and_says_so_elsewhere(tab, page, ap
     api.roster = Roster([run])
     tab.open("watch")
     tab.press("Watch")
-    expect(page.locator(".source h2")).to_contain_text("Tally Fifteen, board_size 10")
+    expect(page.locator(".variant")).to_have_text("Not the standard game: board_size is 10.")
     assert len(tab.ranks(".board .card")) == 10
     tab.open("fifteen")
     page.get_by_label("Hints from").select_option(run)

@@ -10,7 +10,7 @@ import { offerRules } from "./rules.js";
 import { attempt, dismiss } from "./status.js";
 import { thisTab } from "./storage.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
-import { setUpWatch } from "./watch_setup.js";
+import { setUpWatch, TITLES } from "./watch_setup.js";
 import { button, choice, link, listed, note, number, scroller } from "./widgets.js";
 
 const gameLabel = ({ deal, agents, scores }) =>
@@ -48,10 +48,12 @@ export async function watch(screen) {
   function sourcePanel() {
     const { film, file } = showing;
     const { agents } = film.games[film.index];
+    const options = Object.entries(film.variant).map(([option, value]) => `${option} is ${value}`);
     return h(
       "div.source.panel",
       {},
-      h("h2", {}, `${film.description}, played by ${listed([...new Set(agents)])}`),
+      h("h2", {}, `${TITLES[film.game]}, played by ${listed([...new Set(agents)])}`),
+      options.length > 0 && h("p.variant", {}, `Not the standard game: ${listed(options)}.`),
       file && note(`From ${file}`),
       file && choice("Recorded game", [...film.games.keys()], wanted, switchTo, (i) => gameLabel(film.games[i])),
       film.game === "fifteen" && h("dl", {}, definitions("fifteen", agents)),

@@ -10,7 +10,7 @@ import { thisTab } from "./storage.js";
 import { SEAT_NAMES } from "./tens_words.js";
 import { button, choice, link, note } from "./widgets.js";
 
-const TITLES = { fifteen: "Tally Fifteen", tens: "Tens" };
+export const TITLES = { fifteen: "Tally Fifteen", tens: "Tens" };
 const MAX_MEGABYTES = 8; // the server takes no more
 const COUNTS = { fifteen: [1], tens: [2, 3, 4, 5, 6, 7, 8] };
 

@@ -39,6 +39,7 @@ nav:
       - Agents: agents.md
       - Training: training.md
       - Stable-Baselines3: stable-baselines3.md
+      - Language models: language-models.md
       - Your own ideas: extending.md
       - Evaluation: evaluation.md
       - The solver: solver.md

@@ -6,6 +6,7 @@ Run it with NUMBA_BOUNDSCHECK=1, so that a kernel which reads out of bounds rais
 import copy
 import warnings
 from collections import Counter
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 import survey
 import tally_agents
 import tally_env
+from helpers import FIXTURES
 from tally_agents import TallyError
 from tally_env import fifteen, sample_actions, tens, tens_v1
 from tally_env.core.checks import InputError
@@ -85,6 +87,27 @@ def agent_calls(label):
             yield f"{label}.{method}", getattr(agent, method), [observations[:20:4].copy(), masks[:20:4].copy()]
 
 
+def text_calls():
+    def play(complete, game, list_moves):
+        tally_agents.evaluate(tally_agents.text_agent(complete, game, list_moves), games=1)
+
+    def reward(completions, observation, moves, move_values):
+        return tally_agents.regret_reward(completions, observation=observation, moves=moves, move_values=move_values)
+
+    def step(id, reply):
+        env = gym.make(id)
+        env.reset(seed=0)
+        env.step(reply)
+
+    row = tally_agents.text_dataset("test")[0]
+    columns = [np.array([row["observation"]]), [row["moves"]], [row["move_values"]]]
+    yield "text_agent", play, [lambda prompts: ["Move: 5 10"] * len(prompts), "fifteen", False]
+    yield "text_dataset", tally_agents.text_dataset, ["test"]
+    yield "regret_reward", reward, [[f"Move: {row['moves'][0]}"], *columns]
+    for id in ("TallyFifteenText-v0", "TensText-v0"):
+        yield f"{id}.step", partial(step, id), ["Move: pass"]
+
+
 def calls():
     """Each function's name, the function, and arguments that it accepts."""
     for mode in ("group", "subset", "tap"):
@@ -118,6 +141,13 @@ def calls():
     yield "evaluate", evaluate, ["greedy", "tens", 2, 0, "random"]
     yield "grade", lambda agents, games: tally_agents.grade(agents, games=games, **SMALL), ["greedy", 2]
     yield "train", lambda *args: tally_agents.train(*args[:1], changes=args[1], resume=True), ["fifteen", {}]
+    yield "compare", lambda runs, games: tally_agents.compare(runs, games=games), [[FIXTURES / "v1" / "dqn-run"], 2]
+    yield (
+        "exploit",
+        lambda agent, objective: tally_agents.exploit(agent, objective=objective, steps=0),
+        ["greedy", "win"],
+    )
+    yield from text_calls()
 
 
 def outcome(function, arguments):
@@ -136,7 +166,7 @@ def main():
     counts, names = Counter(), set()
     for name, function, good in calls():
         names.add(name)
-        assert name == "train" or outcome(function, good) == "answered", name
+        assert name in ("train", "exploit") or outcome(function, good) == "answered", name
         for place, value in enumerate(good):
             for wrong in spoilt(value):
                 result = outcome(function, [*good[:place], wrong, *good[place + 1 :]])

@@ -18,7 +18,7 @@ STOCK_WAY = "or use stable_baselines3.common.env_util.make_vec_env with an id su
 
 
 def make_vec_env(
-    env_id: str | None = None,
+    id: str | None = None,
     n_envs: int = 1,
     seed: int | None = None,
     start_index: int = 0,
@@ -29,6 +29,8 @@ def make_vec_env(
     vec_env_kwargs: None = None,
     monitor_kwargs: dict[str, Any] | None = None,
     wrapper_kwargs: None = None,
+    *,
+    env_id: str | None = None,
     **env_options: Any,
 ) -> BatchVecEnv:
     """The batch engine of one of our environments as a `VecEnv` that suits MaskablePPO.
@@ -37,7 +39,7 @@ def make_vec_env(
     `wrapper_class`, `wrapper_kwargs`, `vec_env_cls` and `vec_env_kwargs` are refused.
 
     Args:
-        env_id: Such as `TallyFifteen-v0`. It may be given as `id`.
+        id: Such as `TallyFifteen-v0`. It may be given as `env_id`, which is the library's name for it.
         start_index: Names the monitor's file.
         monitor_dir: A folder for one `monitor.csv` file with every game, which the library's `load_results` reads.
         env_kwargs: The options of `gym.make`. They may be given as keywords too.
@@ -52,7 +54,9 @@ def make_vec_env(
     for key in env_options.keys() & (env_kwargs or {}).keys():
         raise TallyError(f"{key} is given twice: as a keyword, and in env_kwargs")
     options = env_options | (env_kwargs or {})
-    env_id = options.pop("id", None) if env_id is None else env_id
+    if id is not None and env_id is not None:
+        raise TallyError("give id or env_id, not both")
+    env_id = id if env_id is None else env_id
     if not isinstance(env_id, str):
         raise TallyError(f"env_id must be one of our ids, and no class or function: give that, {STOCK_WAY}")
     env = _batch_of(env_id, whole_number("n_envs", n_envs, 1), options)

@@ -1,6 +1,6 @@
 """Prompts with exact rewards, for training language models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,17 +47,24 @@ def regret_reward(completions: Sequence[Any], **columns: Any) -> list[float]:
         completions: Replies, each as a str or as a list of chat messages.
         columns: The other columns of `text_dataset`, each as a list with an entry for every completion.
     """
-    if isinstance(completions, str):
-        raise TallyError("completions must be a list of replies, not one str")
+    if not _is_list(completions):
+        raise TallyError(f"completions must be a list of replies, not one {type(completions).__name__}")
     for key in NEEDED:
         if key not in columns:
             raise TallyError(f"regret_reward needs the column {key!r} of text_dataset")
-        if len(columns[key]) != len(completions) or any(np.ndim(entry) != 1 for entry in columns[key]):
+        column = columns[key]
+        if not _is_list(column) or len(column) != len(completions) or any(np.ndim(entry) != 1 for entry in column):
             raise TallyError(f"the column {key!r} must have a list for each of the {len(completions)} completion(s)")
     return list(map(_reward, map(_text_of, completions), *(columns[key] for key in NEEDED)))
 
 
+def _is_list(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str)
+
+
 def _reward(reply: str, observation: Sequence[float], moves: Sequence[str], values: Sequence[float]) -> float:
+    if len(moves) != len(values):
+        raise TallyError(f"a row has {len(moves)} moves, but {len(values)} move_values")
     try:
         group = WORDING.action(move_in(reply), WORDING.view(np.array(observation, np.float32)))
         value = dict(zip(moves, values, strict=True))[GROUP_NAMES[group]]

@@ -56,7 +56,8 @@ def test_the_champion_is_small_and_beats_master():
 
 def test_a_short_run_learns_to_beat_greedy(tmp_path):
     run = train("tens-td", tmp_path, changes={"total_timesteps": 150_000, "evaluation.games": 2})
-    assert evaluate([run, "random"], against="greedy", games=1000).agents[0].win_rate > 0.6
+    learnt = evaluate([run / "latest.safetensors", "random"], against="greedy", games=2000).agents[0]
+    assert learnt.win_rate_ci95[0] > 0.55
 
 
 def test_a_seed_gives_the_same_run_on_any_number_of_threads_and_it_resumes(tmp_path):

@@ -15,7 +15,7 @@ p, dd { color: #4d5862; margin: .3rem 0 }
 table { border-collapse: collapse; width: 100%; margin: 1rem 0; font-variant-numeric: tabular-nums }
 .scrolls { overflow-x: auto }
 th, td { padding: .4rem .6rem; text-align: right }
-td { white-space: nowrap }
+table:not(:has(th:nth-child(5))) td { white-space: nowrap } /* with more columns, figures wrap */
 tr { border-bottom: 1px solid #dde2e7 }
 tr > :first-child { text-align: left; min-width: 8rem }
 thead th { font-size: .85rem; color: #4d5862; overflow-wrap: normal }

@@ -50,14 +50,19 @@ class Roster:
 
     def offer(self, game: type[Game]) -> View:
         """The names, with the one that gives hints and the one that takes a seat, unless the person chooses others."""
-        quick = [name for name in _built_in(game) if not game.built_ins[name].is_search]
-        players = [*self.own[game.name], *quick]
+        at_once = [name for name in _built_in(game) if not game.built_ins[name].is_search]
+        players = [*self.own[game.name], *at_once]
         trained_on = {
             name: made_for.description
             for name, own in self.own[game.name].items()
             if (made_for := own.source.made_for) and made_for.variant
         }
-        return {"names": self.names(game), "adviser": quick[0], "player": players[0], "trained_on": trained_on}
+        return {
+            "names": self.names(game),
+            "adviser": _built_in(game)[0],
+            "player": players[0],
+            "trained_on": trained_on,
+        }
 
     def variant_for(self, kind: type[Game], names: list[str]) -> Game:
         """A table for these agents, with the rules that the first run among them was trained on."""

@@ -101,7 +101,7 @@ def test_a_match_does_not_depend_on_who_else_is_named():
     assert same(scores[0], scores[1]) and same(scores[0], scores[2])
 
 
-@pytest.mark.parametrize(("game", "name"), [("fifteen", "lookahead"), ("tens", "search")])
+@pytest.mark.parametrize(("game", "name"), [("fifteen", "lookahead"), ("tens", "search"), ("tens", "champion-search")])
 def test_ctrl_c_ends_a_search_that_would_take_hours(game, name):
     observations, masks = (np.tile(array, (20, 1)) for array in survey.positions(game))
     load(f"{name}@1", game).act(observations[:9], masks[:9])  # compile first

@@ -88,7 +88,7 @@ def test_the_log_has_every_move_of_a_long_round(api, ask):
 
 def test_the_strongest_agent_gives_hints_and_one_that_does_not_search_takes_the_seats(ask):
     offer = ask("offer")["tens"]
-    assert (offer["adviser"], offer["player"]) == ("champion", "champion")
+    assert (offer["adviser"], offer["player"]) == ("champion-search", "champion")
     key = ask("new", game="tens", agents=["hoarder"])["id"]
     ask("move", id=key, kind="lay")
     moves = ask("hint", id=key, agent="master")["moves"]

@@ -228,7 +228,7 @@ def test_a_doubled_selection_says_so(tab, page):
 
 def test_champions_hint_gives_chances_of_winning(tab, page):
     own_turn(tab)
-    page.get_by_label("Hints from").select_option("champion")
+    page.get_by_label("Hints from").select_option("champion-search")
     tab.button("Hint").click()
     expect(page.locator(".hint")).to_contain_text("chance of winning", timeout=COMPILING)
     chances = [float(text.removesuffix("%")) for text in page.locator(".move td:last-child").all_inner_texts()]

@@ -21,6 +21,7 @@ from tally_agents.games.tens.search import Search
 from tally_agents.games.tens.self_play import TensSelfPlay
 from tally_agents.games.tens.standings import BASE
 from tally_agents.games.tens.table import TensTable
+from tally_agents.games.tens.value_search import ValueSearch
 from tally_env.tens import TensBatch
 from tally_env.tens.engine import TensRules
 from tally_env.tens.history import OBSERVATIONS
@@ -67,6 +68,7 @@ class Tens(TurnGame):
             "master": BuiltIn(checkpoint=HERE / "master.safetensors"),
             "master-search": BuiltIn(PolicySearch, HERE / "master.safetensors", is_search=True),
             "champion": BuiltIn(checkpoint=HERE / "champion.safetensors"),
+            "champion-search": BuiltIn(ValueSearch, HERE / "champion.safetensors", is_search=True),
         }
     )
     table = TensTable

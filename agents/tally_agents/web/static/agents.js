@@ -16,7 +16,8 @@ const ABOUT = {
     optimal: "Plays perfectly, from an exact solution of the game.",
   },
   tens: {
-    champion: "The strongest: a neural network that learnt its chance of winning by playing against itself.",
+    "champion-search": "The strongest: tries champion's best moves on a thousand guesses at the hidden cards.",
+    champion: "A neural network that learnt its chance of winning by playing against itself.",
     "master-search": "Tries master's best moves on guesses at the hidden cards. It is slow, and no stronger than master.",
     master: "A neural network that plays to win the whole game, minding everyone's totals.",
     ppo: "A neural network that learnt against itself to outscore the others in each round.",

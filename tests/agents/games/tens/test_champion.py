@@ -7,9 +7,11 @@ from helpers import same
 from tally_agents import TallyError, evaluate, load, train
 from tally_agents.core.config import SelfPlaySettings
 from tally_agents.core.self_play import Share
-from tally_agents.games.tens.arena import TensArena
+from tally_agents.games.tens import value_search
+from tally_agents.games.tens.arena import TensArena, ends_round
 from tally_agents.games.tens.game import Tens
 from tally_agents.games.tens.prospects import chance_of_winning
+from tally_agents.games.tens.seating import spread_out
 from tally_agents.games.tens.self_play import ShapedBatch
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run
@@ -121,10 +123,43 @@ def test_a_trained_agent_rates_every_legal_move_and_its_own_highest(name, player
     assert same(ratings[np.arange(len(masks)), agent.act(observations, masks)], ratings.max(axis=1))
 
 
-def test_master_search_rates_its_own_move_highest():
+@pytest.mark.parametrize("search", ["master-search@8", "champion-search@8"])
+def test_a_search_rates_its_own_move_highest(search):
     observations, masks = (part[:6] for part in positions(2, 6))
-    ratings = load("master-search@8", "tens").rate(observations, masks)
-    assert same(ratings.argmax(axis=1), load("master-search@8", "tens").act(observations, masks))
+    ratings = load(search, "tens").rate(observations, masks)
+    assert same(ratings.argmax(axis=1), load(search, "tens").act(observations, masks))
+
+
+@pytest.mark.parametrize("players", [2, 5])
+def test_the_searchs_playouts_are_the_champions_own_play(players):
+    champion = load("champion", "tens")
+    seen, masks = positions(players, 3)
+    for row in range(0, len(seen), 11):
+        (known, (unseen,)), keys = known_part(seen[[row]]), np.arange(12 * value_search.OVERSAMPLING)
+        turn = value_search._rated_turns(champion.rater, seen[[row]], masks[[row]])[0][-1]
+        expected = 0
+        for key in value_search._stratified(known[0], unseen, keys):
+            hide(known[0], unseen, key)
+            game = known.copy()
+            ended = value_search.turn_ends_round(game[0], turn)
+            while not ended and game["mover"][0]:
+                ended = ends_round(game[0], champion.act(*movers_views(game))[0])
+            expected += (
+                chance_of_winning(game[0], 0)
+                if ended
+                else spread_out(champion.listed_scores(*movers_views(game))).max()
+            )
+        table = value_search.Table.empty()
+        (found,) = value_search._playouts(champion.rater, known, unseen, np.array([turn]), keys, table)
+        assert found == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("players", [2, 8])
+def test_the_search_changes_a_few_moves_to_other_legal_ones(players):
+    observations, masks = positions(players, 8)
+    actions = load("champion-search@64", "tens").act(observations, masks)
+    assert masks[np.arange(len(masks)), actions].all()
+    assert 0 < (actions != load("champion", "tens").act(observations, masks)).mean() < 0.4
 
 
 def test_the_champions_ratings_are_its_chances_of_winning():

@@ -141,8 +141,11 @@ def learning_table() -> str:
     for name, runs in curves.items():
         times = [next((seconds for seconds, score in run if score >= NEAR_OPTIMAL), math.inf) for run in runs]
         spelt = [f"{seconds:.1f} s" if seconds < math.inf else "never" for seconds in sorted(times)]
+        time = f"**{spelt[TURNS // 2]}** ({spelt[0]} to {spelt[-1]})"
+        if min(times) == math.inf:
+            time = f"Not within its {statistics.median(run[-1][0] for run in runs):.0f} s"
         scores = ", ".join(f"{run[-1][1]:,.1f}" for run in runs)
-        rows.append((f"{LEARNERS[name]}, `{name}`", f"**{spelt[TURNS // 2]}** ({spelt[0]} to {spelt[-1]})", scores))
+        rows.append((f"{LEARNERS[name]}, `{name}`", time, scores))
     return table(("Learner", "Time to 99%: median and range", "Final scores, each ± 0.8"), *rows)
 
 

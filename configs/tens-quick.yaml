@@ -1,8 +1,9 @@
-# Tens by self-play in about two minutes on a CPU.
+# Tens by self-play by PPO, in a minute or two on a CPU.
 version: 1
 game: tens
 env:
   num_players: 2  # for the evaluations; self_play sets the tables that it trains at
+threads: 2
 total_timesteps: 1_200_000
 n_envs: 1024
 policy:
@@ -17,6 +18,7 @@ ppo:
   ent_coef: 0.03
   final_ent_coef: 0.003
   reward_scale: 0.05
+  prune_below: 1e-2
 self_play:
   table_sizes: [2, 2, 3, 4, 6]
   opponents: {current: 2, snapshots: 1, greedy: 4, expert: 1}

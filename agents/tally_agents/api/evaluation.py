@@ -18,6 +18,7 @@ from tally_agents.api.loading import (
     resolve,
 )
 from tally_agents.api.runs import learning_curves
+from tally_agents.compiled.cores import allowing_threads, usable_cores
 from tally_agents.core.agents import Contender
 from tally_agents.core.game import Game
 from tally_agents.core.progress import compiling_shown
@@ -96,7 +97,7 @@ def evaluate(
             Contender(name, partial(resolve(spec, trust).build, rules, schedule.seed + index))
             for index, (name, spec) in enumerate(others.items())
         ]
-    with compiling_shown(progress):
+    with compiling_shown(progress), allowing_threads(usable_cores()):
         result = compare(contenders, opponents, schedule, heuristics, progress)
     runs = {name: source.run for name, source in sources.items() if source.run}
     curves = partial(learning_curves, {name: [Run(folder.absolute())] for name, folder in runs.items()}, trust)

@@ -6,12 +6,11 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from gymnasium import Space
 
+from tally_agents.compiled.cores import by_chunks
 from tally_agents.compiled.perceptron import fitting
 from tally_agents.inputs import RatedByChances, Sizes, batched
 from tally_env.backend.jit import allocating_kernel
 from tally_env.core.types import Array
-
-CHUNK = 256  # rows to a call of a kernel: Ctrl-C cannot interrupt one, and their inputs should stay in the cache
 
 
 class CompiledAgent(ABC):
@@ -60,10 +59,8 @@ class CompiledAgent(ABC):
             masks = np.repeat(masks.any(axis=1, keepdims=True), masks.shape[1], axis=1)
         if masks.dtype != np.int8:
             masks = (masks != 0).view(np.int8)
-        if len(masks) <= CHUNK:
-            return method(observations, masks)
-        chunks = (slice(start, start + CHUNK) for start in range(0, len(masks), CHUNK))
-        return np.concatenate([method(observations[rows], masks[rows]) for rows in chunks])
+        chunks = by_chunks(lambda rows: method(observations[rows], masks[rows]), len(masks))
+        return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
     @batched
     def act(self, observations: Array, masks: Array) -> Array:

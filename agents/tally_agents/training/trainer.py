@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tally_agents.compiled.cores import allowing_threads
 from tally_agents.core.agents import Entrant
 from tally_agents.core.seeds import VALIDATION_SEED, training_seed
 from tally_agents.errors import TallyError, is_from_users_code, option
@@ -23,7 +24,7 @@ def seeded_trainer(plan: Plan, checkpoint: Checkpoint | None = None) -> Iterator
     """Learners draw from the global generators, as Stable-Baselines3 does."""
     seed = training_seed(plan.algorithm.config.seed, checkpoint.header.timesteps if checkpoint else 0)
     small_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    with plan.algorithm.running(small_seed):
+    with plan.algorithm.running(small_seed), allowing_threads(plan.algorithm.config.threads):
         random.seed(small_seed)
         np.random.seed(small_seed)  # noqa: NPY002
         yield Trainer(plan, checkpoint, seed)

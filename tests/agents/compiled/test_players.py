@@ -8,6 +8,7 @@ import torch
 import survey
 from helpers import FIXTURES, python, same, torch_network
 from tally_agents import load
+from tally_agents.compiled.cores import SMALLEST_CHUNK, allowing_threads
 from tally_agents.networks.agent import PolicyAgent
 from tally_env import sample_actions
 from tally_env.fifteen.batch import FifteenBatch
@@ -126,3 +127,12 @@ except tally_agents.TallyError as error:
 
 def test_nothing_but_ppo_needs_torch(tmp_path):
     assert "needs the 'train' extra" in python("-c", WITHOUT_TORCH, FIXTURES / "v1", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("label", ["fifteen ppo", "tens master"])
+def test_an_agent_that_shares_its_rows_among_threads_plays_the_same_moves(label):
+    agent, (observations, masks) = survey.player(label)
+    observations, masks = np.tile(observations, (3, 1)), np.tile(masks, (3, 1))
+    with allowing_threads(3):
+        shared = agent.act(observations, masks)
+    assert len(masks) > 2 * SMALLEST_CHUNK and same(shared, agent.act(observations, masks))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tally_agents.compiled.cores import by_chunks
 from tally_env.backend.jit import allocating_kernel
 from tally_env.core.types import Array, Records
 from tally_env.tens import observation as default
@@ -13,8 +14,6 @@ from tally_env.tens import rules
 from tally_env.tens.history import write_history
 from tally_env.tens.opponents import play_built_ins
 from tally_env.tens.rules import TensState
-
-BLOCK = 256  # games in one call: their inputs should stay in the cache, and Ctrl-C cannot interrupt a kernel
 
 
 class Scores(NamedTuple):
@@ -102,5 +101,4 @@ class SeatedAgent(ABC):
         return self._play_seats
 
     def _play_seats(self, games: Array, seating: Array, number: int) -> None:
-        for start in range(0, len(games), BLOCK):
-            self.play_block(Seats(games[start : start + BLOCK], seating[start : start + BLOCK], number))
+        by_chunks(lambda rows: self.play_block(Seats(games[rows], seating[rows], number)), len(games))

@@ -1,6 +1,5 @@
 """The backward pass over the layers, holding two at a time."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tally_agents.compiled.cores import usable_cores
 from tally_agents.core.progress import progress_bar
 from tally_agents.games.fifteen.solver.kernels import Questions, Tables, back_up
 from tally_agents.games.fifteen.solver.layers import GROUP_KEYS, Layer, layers, locate
@@ -59,9 +59,11 @@ def backward_pass(
     boards = boards.astype(np.int8)
     edges = np.concatenate([[0], np.count_nonzero(legal_masks(boards), axis=1).cumsum()])
     answers = np.zeros(edges[-1], np.float32)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     children = None
-    with ThreadPoolExecutor(cores) as pool, progress_bar("Solving", sum(x.size for x in stack[1:]), progress) as bar:
+    with (
+        ThreadPoolExecutor(usable_cores()) as pool,
+        progress_bar("Solving", sum(x.size for x in stack[1:]), progress) as bar,
+    ):
         for depth, layer in reversed(list(enumerate(stack))):
             moves = np.zeros(layer.size if keep_moves else 0, np.uint8)
             tables = Tables(layer.counts, layer.starts, np.zeros(layer.size, np.float32), moves)

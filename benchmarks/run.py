@@ -172,4 +172,6 @@ if __name__ == "__main__":
     page = DOCS / "speed.md"
     for section in sys.argv[2:] or SECTIONS:
         print(results := f"{SECTIONS[section]()}\n\n{machine()}\n")
-        page.write_text(re.sub(rf"(?s)(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", results, page.read_text()))
+        page.write_text(
+            re.sub(rf"(?s)(?<=<!-- {section} -->\n).*?(?=<!-- end -->)", results, page.read_text(), count=1)
+        )

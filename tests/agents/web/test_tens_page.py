@@ -282,7 +282,9 @@ def test_a_move_whose_reply_is_lost_is_played_once(tab, page, connection):
     assert held[0].fetch().ok
     if connection == "breaks":
         held[0].abort()
-    tab.wait_until(lambda: page.clock.run_for(OVERDUE) or len(held) > 1)
+    else:
+        page.clock.run_for(OVERDUE)
+    tab.wait_until(lambda: page.clock.run_for(10) or len(held) > 1)  # in small steps, or the repeat is overdue too
     held[-1].continue_()
     expect(page.locator(".prompt")).to_contain_text("Exchange one card")
     assert own_moves(session) == ["pass"] and tab.text("#banner") == ""

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from tally_env import sample_actions, tens_v1
+from tally_env.fifteen.batch import FifteenBatch
 from tally_env.tens import TensBatch
 from timing import main, one_core, rate
 
@@ -63,8 +64,10 @@ def batch_costs(game: str, size: int) -> dict[str, float]:
     return {"rate": speed, "limit": rate(write), "bytes": peak / size}
 
 
-def threads(game: str, size: int) -> list[float]:
-    """Two threads' speed over one's, by the wall clock, in each of three turns."""
+def threads(game: str, size: int) -> list[float] | None:
+    """Two threads' speed over one's, by the wall clock, in three turns. None if the batch is too small to split."""
+    if size < 2 * {"fifteen": FifteenBatch, "tens": TensBatch}[game].ROWS_A_THREAD:
+        return None
     two, one = Loop(game, size, 2), Loop(game, size, 1)
     return [rate(two, time.perf_counter) / rate(one, time.perf_counter) for _ in range(3)]
 

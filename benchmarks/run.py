@@ -110,7 +110,8 @@ def scaling_table() -> str:
     scaling = []
     for (game, size), result in batches.items():
         times = (f"{1e9 / result[key]:.0f}" for key in ("rate", "limit"))
-        gain = spread(measure("engine", "threads", game, size))
+        gains = measure("engine", "threads", game, size)
+        gain = spread(gains) if gains else "Not split"
         scaling.append((GAMES[game], f"{size:,}", *times, f"{result['bytes']:,.0f}", gain))
     return table(("Batch", "Games", "ns a step", "ns to write the outputs", "Bytes a game", "Two threads"), *scaling)
 

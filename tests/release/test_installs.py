@@ -1,5 +1,6 @@
 """The package as users get it, away from the clone."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -39,6 +40,9 @@ class Install:
 
     def tally(self, line):
         return run(self.bin / "tally", *line.split(), cwd=self.folder)
+
+    def first_row(self, line):
+        return json.loads(self.tally(f"{line} --json"))["agents"][0]
 
     def page_agents(self):
         with served(self.bin / "tally", "play", "--port", "0", "--no-browser", cwd=self.folder) as url:
@@ -87,15 +91,23 @@ def test_a_user_who_can_write_nowhere_can_play_both_games(base):
         run("chmod", "-R", "u+w", base.folder)
 
 
-def test_the_base_install_has_the_heuristics_and_names_the_extras(base, sources):
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_each_kind_of_base_install_trains_td_and_plays_champion_without_torch(base, sources, source):
+    base.pip("--force-reinstall", "--no-deps", sources[source])
     assert run(base.bin / "python", "-c", BOTH_GAMES, cwd=base.folder) == "no torch\n"
-    assert "lookahead" in base.tally("evaluate lookahead careful --games 5")
+    base.tally(f"train fifteen-td --out {source}")
+    assert base.first_row(f"evaluate {source} --games 20000")["mean"] > 1615
+    assert base.first_row("evaluate champion --game tens --players 2 --against greedy --games 400")["win_rate"] > 0.6
+
+
+def test_the_base_install_has_every_built_in_agent_and_names_the_extras(base, sources):
+    assert "lookahead" in base.tally("evaluate lookahead careful ppo distilled --games 5")
     assert "search" in base.tally("evaluate search expert --game tens --games 4")
-    for line, extra in [("train fifteen", "train"), ("evaluate ppo", "train"), ("play", "web"), ("sweep x", "ray")]:
+    for line, extra in [("train fifteen", "train"), ("play", "web"), ("sweep x", "ray")]:
         with pytest.raises(AssertionError, match=rf"pip install '\.\[{extra}\]'"):
             base.tally(line)
     base.pip(f"{sources['wheel']}[web]")
-    assert base.page_agents() == ["lookahead", "tens-first", "careful", "greedy", "random"]
+    assert base.page_agents() == ["distilled", "td", "ppo", "lookahead", "tens-first", "careful", "greedy", "random"]
     run(base.bin / "pip", "uninstall", "--yes", "tally-env")
     assert not list(base.folder.rglob("tally_*"))
 

@@ -14,7 +14,7 @@ from tally_agents.envs.seeds import REFERENCE_SEED
 from tally_agents.evaluation.play import Schedule
 from tally_agents.games.fifteen.game import Fifteen
 from tally_agents.games.fifteen.grading import reference
-from tally_agents.games.fifteen.grading.decisions import record
+from tally_agents.games.fifteen.grading.decisions import all_decisions
 from tally_env.fifteen.groups import legal_masks
 from tally_env.fifteen.observation import encode
 
@@ -31,7 +31,7 @@ def positions(split):
     avoided = {observation.tobytes() for observation in reference.shipped("test")[0]} if split == "train" else set()
     for index, name in enumerate(PLAYERS):
         schedule = Schedule(Fifteen(), FIRST_SEEDS[split] + index, GAMES)
-        decisions, _ = record(NamedAgent(name, tally_agents.load(name)), schedule)
+        decisions = all_decisions(NamedAgent(name, tally_agents.load(name)), schedule)
         has_a_choice = legal_masks(decisions.boards).sum(axis=1) > 1
         observations = encode(decisions.boards, decisions.decks)[has_a_choice]
         for observation in rng.permutation(observations):

@@ -1,22 +1,23 @@
 # The long run of PPO that made the built-in agent `ppo`.
-# It comes close to perfect play.
+# It comes close to perfect play in under 20 minutes on two cores, with no torch.
 version: 1
 game: fifteen
-total_timesteps: 24_000_000
-n_envs: 1024
+threads: 2
+total_timesteps: 165_000_000
+n_envs: 4096
 policy:
   kind: afterstate
-  layers: [128, 64]
+  layers: [256, 32]
 ppo:
-  learner: torch
   n_steps: 8
-  batch_size: 1024
+  batch_size: 4096
   n_epochs: 1
-  learning_rate: 2e-3
-  gae_lambda: 0.3
-  ent_coef: 0.15
-  final_ent_coef: 0.02
-  vf_coef: 4
+  learning_rate: 0.007
+  gae_lambda: 0.5
+  ent_coef: 0.1
+  vf_coef: 6
+  prune_below: 0.2
+  optimizer: muon
 evaluation:
-  every: 3_000_000
-  games: 20_000
+  every: 33_000_000
+  games: 50_000

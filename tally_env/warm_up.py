@@ -17,8 +17,9 @@ def use_fifteen() -> None:
     """Compile the environments of Tally Fifteen. Every action mode and variant runs the same kernels."""
     _use_in_gymnasium("TallyFifteen-v0", observation="board")
     batch = FifteenBatch()
-    observations, _ = batch.reset(0)
+    observations, info = batch.reset(0)
     batch.set_state(fifteen.sample_states(observations, 0))
+    fifteen.outcomes(observations, sample_actions(info["action_mask"], 0))
     batch.set_positions(*positions(observations))
 
 
@@ -28,7 +29,8 @@ def use_tens() -> None:
 
     batch = tens.TensBatch(observation="history", on_illegal="raise")
     observations, info = batch.reset(0)
-    tens.sample_states(observations, 0)
+    batch.set_state(tens.sample_states(observations, 0))
+    batch.state()
     batch.step(sample_actions(info["action_mask"], 0))
 
     table = tens_v1.env(on_illegal="raise")

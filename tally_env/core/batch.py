@@ -184,7 +184,7 @@ class Batch(ABC):
         if not isinstance(state, np.ndarray) or state.shape != (self.num_envs,):
             raise InputError(f"state must come from get_state() of the same game with {self.num_envs} row(s)")
         with self._lock:
-            self._restore(self._checked_states(state))
+            self._check_and_restore(state)
 
     def render(self, mode: str | None, row: int = 0) -> str | Array | None:
         """Return one game as text or as a picture. The mode `human` prints the text instead."""
@@ -217,6 +217,10 @@ class Batch(ABC):
         self._games = self.compute_device.send(all_games)
         return games
 
+    def _check_and_restore(self, state: Array) -> None:
+        """Replace the games with a state that has a record for each row, unless it is impossible."""
+        self._restore(self._checked_states(state))
+
     def _restore(self, state: Array) -> None:
         """Replace the games with a state that has already been checked."""
         self._games = self.compute_device.send(state)
@@ -233,7 +237,7 @@ class Batch(ABC):
         """Return a copy of some records. Raises `InputError` unless they are possible states of this batch."""
         if not isinstance(states, np.ndarray) or states.dtype != self._games.dtype or states.ndim != 1:
             raise InputError("a state must come from get_state() of the same game")
-        states = np.array(states)
+        states = copied(states).view(self._games.dtype)  # Numba is quickest with the dtype object that it knows
         if len(states) and (fault := self._fault(states)):
             raise InputError(f"impossible state: {fault}")
         return states
@@ -314,11 +318,3 @@ def illegal_action_error(reason: str, row: int, num_envs: int) -> InputError:
     """Return the error for an illegal action. It names the row only if the batch has more than one."""
     where = f" in row {row}" if num_envs > 1 else ""
     return InputError(f"illegal action{where}: {reason}")
-
-
-def first_fault(*checks: tuple[str, Any]) -> str | None:
-    """Return the message of the first check that fails in any game, or None if they all pass.
-
-    Each check is a message, and a boolean array that is true where the games are sound.
-    """
-    return next((message for message, holds in checks if not np.all(holds)), None)

@@ -35,10 +35,10 @@ def retire_ids(ids: Array) -> None:
 
 
 @lru_cache
-def _takes_ids(function: Any) -> bool:
+def _parameter_names(function: Any) -> frozenset[str]:
     with suppress(ValueError):  # a built-in may have no signature
-        return "ids" in inspect.signature(function).parameters
-    return False
+        return frozenset(inspect.signature(function).parameters)
+    return frozenset()
 
 
 class Reply(NamedTuple):
@@ -53,6 +53,8 @@ class Abilities(NamedTuple):
 
     observation: str  # the kind of observation that the agent plays from
     remembers: bool  # whether its `act` takes `ids`, by which it keeps a memory of each game
+    # Whether its `act` takes `random_keys`, an int64 for each row that fixes the random numbers of that decision.
+    takes_random_keys: bool
     needs_past: bool  # whether it needs the game that led to a position, and cannot play the position alone
     forget: Callable[[Array], object] | None  # takes the ids whose games have ended
     rate: Callable[[Array, Array], Array] | None  # takes observations and masks, and returns a value for every action
@@ -67,7 +69,8 @@ class Abilities(NamedTuple):
     @classmethod
     def of(cls, agent: Agent) -> "Abilities":
         method = getattr(agent.act, "__func__", None)  # the cache must not keep an agent alive
-        remembers = _takes_ids(method) if method else _takes_ids.__wrapped__(agent.act)
+        parameters = _parameter_names(method) if method else _parameter_names.__wrapped__(agent.act)
+        remembers = "ids" in parameters
         observation = getattr(agent, "observation", None)  # an agent may use that name for something else
         # `play_seats` bypasses `act`. So it is not used if `act` was replaced, or if a wrapper only forwards it.
         has_original_act = hasattr(type(agent), "play_seats") and getattr(type(agent), "act", None) is method
@@ -75,6 +78,7 @@ class Abilities(NamedTuple):
         return cls(
             observation=observation,
             remembers=remembers,
+            takes_random_keys="random_keys" in parameters,
             needs_past=observation == "board" or getattr(agent, "needs_past", False) is True,
             forget=getattr(agent, "forget", None) if remembers else None,
             rate=getattr(agent, "rate", None),
@@ -85,11 +89,15 @@ class Abilities(NamedTuple):
         )
 
 
-def ask(agent: Agent, observations: Array, masks: Array, ids: Array) -> Any:
-    """Return an agent's actions. The ids are passed on only if its `act` takes them."""
-    if Abilities.of(agent).remembers:
-        return agent.act(observations, masks, ids=ids)  # type: ignore[call-arg]
-    return agent.act(observations, masks)
+def ask(agent: Agent, observations: Array, masks: Array, ids: Array, random_keys: Array | None = None) -> Any:
+    """Return an agent's actions. The ids and the random keys are passed on only if its `act` takes them."""
+    abilities = Abilities.of(agent)
+    optional = {}
+    if abilities.remembers:
+        optional["ids"] = ids
+    if abilities.takes_random_keys and random_keys is not None:
+        optional["random_keys"] = random_keys
+    return agent.act(observations, masks, **optional)
 
 
 def forget(agent: Agent, ids: Array) -> None:

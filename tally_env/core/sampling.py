@@ -124,7 +124,12 @@ def sample_actions(masks: Any, rng: np.random.Generator | int | None = None, *, 
         return masks[np.arange(len(masks)), groups]
     if masks.ndim != 2:
         raise InputError(f"masks must have shape (n, actions) or (n, groups, slots), not {masks.shape}")
-    actions = np.empty(len(masks), np.int64)
     threads = min(whole_number("num_threads", num_threads, 1), masks.size // MIN_ENTRIES_PER_THREAD)
-    run_over_rows(_sample_rows, threads, (masks, rng.random(len(masks)), actions))
+    return pick_actions(masks, rng.random(len(masks)), threads)
+
+
+def pick_actions(masks: Array, draws: Array, threads: int = 1) -> Array:
+    """Return the legal action that each row's draw, a number in [0, 1), picks. The masks must be contiguous int8."""
+    actions = np.empty(len(masks), np.int64)
+    run_over_rows(_sample_rows, threads, (masks, draws, actions))
     return actions

@@ -12,7 +12,17 @@ from tally_env.backend.jit import kernel
 from tally_env.core import players
 from tally_env.core.batch import EVERY_ROW, BatchOptions, TimeStep
 from tally_env.core.checks import InputError, one_of, whole_numbers
-from tally_env.core.turns import DEAL, MOVER, NOBODY, WAIT, AdvanceResult, Rules, TurnBatch, seat_state_dtype
+from tally_env.core.turns import (
+    DEAL,
+    MOVER,
+    NOBODY,
+    WAIT,
+    AdvanceResult,
+    Rules,
+    TurnBatch,
+    packed_seat_state_dtype,
+    seat_state_dtype,
+)
 from tally_env.core.types import Agent, Array, Info
 
 Opponent = str | Agent
@@ -162,7 +172,7 @@ class SeatBatch(TurnBatch):
         result = self.rules.advance(games, commands, seating)
         illegal = result.illegal  # of the caller's actions; later calls of `advance` play the agents'
         # `advance` moves only the built-in opponents. `waiting` has the games in which an agent is now to move.
-        while self.agents and len(waiting := np.flatnonzero(result.movers > 0)):
+        while self.agents and len(waiting := self._waiting_for_agents(result.movers, seating)):
             seats = result.movers[waiting]
             numbers = seating[waiting, seats]
             batch_rows = np.arange(self.num_envs)[rows][waiting]
@@ -176,6 +186,10 @@ class SeatBatch(TurnBatch):
                     actions[asked] = self._ask(number, games.take(asked), batch_rows[is_its_turn], seats[is_its_turn])
             result = self.rules.advance(games, actions, seating)
         return AdvanceResult(result.movers, illegal, result.earned)
+
+    def _waiting_for_agents(self, movers: Array, seating: Array) -> Array:
+        """Return the indices of the unfinished games in which the seat to move is not the caller's."""
+        return np.flatnonzero(movers > 0)
 
     def _next_to_ask(self, waiting: Array) -> Array:
         """Choose which agents to ask now. `waiting` has the number of the agent that is to move in each game."""
@@ -239,35 +253,36 @@ class SeatBatch(TurnBatch):
             owed = self.compute_device.fetch(self._statuses)[rows] == ENDED_EARLY
             return _seat_states(games, paid, owed)
 
-    def set_state(self, state: Array) -> None:
-        with self._lock:
-            super().set_state(state)
-            self._forget(np.arange(self.num_envs))
-
-    def _checked_states(self, states: Any) -> Array:
-        """Check some states. A plain game record has no `paid` field, so its rewards count from where it stands."""
-        games = super()._checked_states(states)
+    def _check_and_restore(self, state: Array) -> None:
+        """A plain game record has no `paid` field, so its rewards count from where it stands."""
+        games = self._checked_states(state)
         movers = self.rules.movers(games)
-        if (movers > 0).any():
+        if movers.max() > 0:
             raise InputError("impossible state: it is not seat 0's turn")
-        if states.dtype == games.dtype:
-            return _seat_states(games, self.rules.earned(games)[:, 0], owed=False)
-        if (states["owed"] & (movers != NOBODY)).any() or not np.isfinite(states["paid"]).all():
+        if self._is_seat_state(state):
+            paid, owed = state["paid"], state["owed"]
+        else:
+            paid, owed = self.rules.earned(games)[:, 0], np.zeros(len(games), bool)
+        if (owed & (movers != NOBODY)).any() or not np.isfinite(paid).all():
             raise InputError("impossible state: `owed` is set in an unfinished game, or `paid` is no finite number")
-        return states
+        self._restore_parts(games, paid, owed)
+        self._forget(np.arange(self.num_envs))
 
     def _restore(self, state: Array) -> None:
-        games = self._records_in(state)
-        statuses = np.select([state["owed"], self.rules.movers(games) == NOBODY], [ENDED_EARLY, ENDED], LIVE)
+        self._restore_parts(copied(self._records_in(state)), state["paid"], state["owed"])
+
+    def _restore_parts(self, games: Array, paid: Array, owed: Array) -> None:
+        statuses = np.where(self.rules.movers(games) == NOBODY, ENDED, LIVE)
+        statuses[owed] = ENDED_EARLY
         self._statuses = self.compute_device.send(statuses)
-        self._paid = self.compute_device.send(state["paid"].copy())
+        self._paid = self.compute_device.send(paid.copy())
         super()._restore(games)
 
 
-def _seat_states(games: Array, paid: Any, owed: Any) -> Array:
+def _seat_states(games: Array, paid: Array, owed: Array) -> Array:
     """Join games' records with their `paid` and `owed` fields. See `seat_state_dtype`."""
-    states = np.zeros(len(games), seat_state_dtype(games.dtype))
-    states[list(games.dtype.names or ())] = games
+    states = np.zeros(len(games), packed_seat_state_dtype(games.dtype))
+    states["record"] = games.view(states["record"].dtype)
     states["paid"] = paid
     states["owed"] = owed
-    return states
+    return states.view(seat_state_dtype(games.dtype))

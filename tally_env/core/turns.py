@@ -75,6 +75,10 @@ class Rules(ABC):
     def fault(self, games: Array, batch_games: Array) -> str | None:
         """Return why `games` cannot be states of the batch whose records are `batch_games`, or None if they can."""
 
+    def global_states(self, games: Array) -> Array:
+        """Return what a central critic sees of each game. By default that is every seat's observation."""
+        return np.hstack([self.show(games, seat, self.observation)[0] for seat in range(self.players)])
+
     def why_illegal(self, games: Array, row: int, action: int) -> str:
         """Explain why an action is illegal in one of the games, for an error message."""
         return f"{action} is not in the mask"
@@ -105,8 +109,20 @@ def seat_state_dtype(record: np.dtype[Any]) -> np.dtype[Any]:
     `paid` is the sum of the rewards that seat 0 has been given. `owed` says that the game ended before seat 0's first
     move, and that the step which reports this has not yet been taken.
     """
-    fields = [(name, record[name]) for name in record.names or ()]
-    return np.dtype([*fields, ("paid", np.float64), ("owed", np.bool_)], align=True)
+    packed = packed_seat_state_dtype(record)
+    fields = {name: (record[name], record.fields[name][1]) for name in record.names}  # type: ignore[index, union-attr]
+    fields |= {name: packed.fields[name] for name in ("paid", "owed")}  # type: ignore[index, misc]
+    formats, offsets = zip(*fields.values(), strict=True)
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": packed.itemsize})
+
+
+@cache
+def packed_seat_state_dtype(record: np.dtype[Any]) -> np.dtype[Any]:
+    """Return a view of `seat_state_dtype` in which the game's record is one field of raw bytes, named `record`.
+
+    NumPy copies that field in one go, which is many times quicker than copying the record's own fields.
+    """
+    return np.dtype([("record", np.void, record.itemsize), ("paid", np.float64), ("owed", np.bool_)], align=True)
 
 
 class TurnBatch(Batch):
@@ -139,6 +155,15 @@ class TurnBatch(Batch):
         truncated = np.zeros_like(terminated)
         observations, info = self._observe(games, EVERY_ROW)
         return TimeStep(observations, rewards, terminated, truncated, info | {"illegal": result.illegal})
+
+    def state(self) -> Array:
+        """Return PettingZoo's `state()`, with a row for each game.
+
+        It shows the hidden cards, so it is for a central critic, and never for a policy that plays.
+        """
+        with self._lock:
+            self.require_started()
+            return self.rules.global_states(self._games)
 
     def play_one(self, action: Any, rewards: Array) -> tuple[bool, bool, int, bool]:
         """Play an action in a batch of one game, and write each seat's reward into `rewards`.
@@ -195,12 +220,16 @@ class TurnBatch(Batch):
 
     def _checked_states(self, states: Any) -> Array:
         """Check some states, which may also come from a `SeatBatch` of the same game."""
-        is_seat_state = isinstance(states, np.ndarray) and states.dtype == seat_state_dtype(self._games.dtype)
-        return super()._checked_states(self._records_in(states) if is_seat_state else states)
+        return super()._checked_states(self._records_in(states) if self._is_seat_state(states) else states)
+
+    def _is_seat_state(self, states: Any) -> bool:
+        dtype = seat_state_dtype(self._games.dtype)
+        # To compare two different dtypes is slow, so their sizes are compared first.
+        return isinstance(states, np.ndarray) and states.itemsize == dtype.itemsize and states.dtype == dtype
 
     def _records_in(self, states: Array) -> Array:
-        """Return the games' records from the states of a `SeatBatch`."""
-        return states[list(self._games.dtype.names)].astype(self._games.dtype)
+        """Return a view of the games' records in the states of a `SeatBatch`."""
+        return states.view(packed_seat_state_dtype(self._games.dtype))["record"].view(self._games.dtype)
 
     def _finished(self) -> Array:
         """Return which rows have finished their games, and so ignore their actions."""

@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from tally_env.backend.instructions import scratch
-from tally_env.backend.jit import kernel
+from tally_env.backend.instructions import popcount, scratch
+from tally_env.backend.jit import kernel, merged_kernel
 from tally_env.core import rng
-from tally_env.core.batch import first_fault
+from tally_env.core.checks import InputError
 from tally_env.core.types import Array, Records
 from tally_env.fifteen import rules
-from tally_env.fifteen.groups import CARD_VALUES, GROUPS, NUM_VALUES, TARGET
+from tally_env.fifteen.groups import CARD_VALUES, NUM_VALUES, TARGET
 
 MAX_SCORE = 10_000  # more than any game can score
+CARDS_PER_SUIT = np.bincount(rules.VALUE[:13])[1:]  # of each value
+CARDS_OF_VALUE = np.equal.outer(CARD_VALUES, rules.VALUE) @ (1 << np.arange(52))  # a bit for each card id
+NO_CARD_BIT = 62
 
 
 @kernel
@@ -71,7 +74,7 @@ def choose_cards(games: Records[rules.FifteenState], keys: Array) -> None:
 
 def pack_counts(suits: int) -> Array:
     """Return the number of cards of each value in a pack with this many suits."""
-    return np.bincount(rules.VALUE[: 13 * suits])[1:]
+    return suits * CARDS_PER_SUIT
 
 
 def value_counts(values: Array) -> Array:
@@ -81,42 +84,96 @@ def value_counts(values: Array) -> Array:
 
 def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
     """Return the reason why `games` cannot be states of a batch with these options, or None if they can."""
-    pack = 13 * suits
-    cards, values, deck = games["cards"], games["values"], games["deck"][:, :pack]
-    drawn, picked = games["drawn"][:, None], games["picked"][:, None]
-    # The later checks use these fields as indices, so their ranges are checked first.
-    if found := first_fault(
-        ("it has another board_size or suits", (games["pack"] == pack) & (games["slots"] == slots)),
-        ("the deck is not the pack", np.sort(deck) == np.arange(pack)),
-        ("the number of cards drawn is out of range", (slots <= drawn) & (drawn <= pack)),
-        ("a slot holds no card of the pack", (cards >= -1) & (cards < pack)),
-        ("a card lies beyond the board", cards[:, slots:] == -1),
-    ):
-        return found
+    try:
+        _check_games(games, slots, suits, mode)
+    except InputError as error:
+        return str(error)
+    return None
 
-    ordered = np.sort(cards)
-    position_in_deck = np.take_along_axis(np.argsort(deck), np.maximum(cards, 0), axis=1)
-    is_undrawn = np.arange(pack) >= drawn
-    on_board = value_counts(values)
-    in_deck = value_counts(rules.VALUE[deck] * is_undrawn)
-    out_of_play = pack_counts(suits) - on_board - in_deck
-    is_picked = (picked >> np.arange(rules.MAX_SLOTS)) & 1
-    cleared = rules.count_cleared.py_func(games["cleared"][:, None], np.arange(NUM_VALUES))  # type: ignore[attr-defined]
-    stalled, score = games["stalled"], games["score"]
-    can_move = np.logical_or.reduce([(on_board >= group).all(axis=1) for group in GROUPS])
-    status = np.select([~can_move, stalled == rules.MAX_STALLED_STEPS], [rules.TERMINATED, rules.TRUNCATED], rules.LIVE)
-    return first_fault(
-        ("a card is on the board twice", (ordered[:, 1:] != ordered[:, :-1]) | (ordered[:, 1:] < 0)),
-        ("a card is both on the board and in the deck", (position_in_deck < drawn) | (cards < 0)),
-        ("a slot is empty while the deck lasts", (cards[:, :slots] >= 0) | (drawn == pack)),
-        ("the values do not match the cards", values == np.where(cards < 0, 0, rules.VALUE[cards])),
-        ("the counts do not match the cards", (games["on_board"] == on_board) & (games["in_deck"] == in_deck)),
-        ("the pick is out of range", (picked >= 0) & (picked < (1 << slots if mode == rules.TAP else 1))),
-        ("the pick has an empty slot", is_picked <= (values > 0)),
-        ("the pick is worth 15 or more", (is_picked * values).sum(axis=1) < TARGET),
-        ("the cards last cleared are still in play", cleared <= out_of_play),
-        ("the cards last cleared are not worth 15", (cleared @ CARD_VALUES == TARGET) | (games["cleared"] == 0)),
-        ("the count of idle steps is out of range", (stalled >= 0) & (stalled <= rules.MAX_STALLED_STEPS)),
-        ("the score is out of range", (score >= 0) & (score < MAX_SCORE)),
-        ("the status does not match the board", games["status"] == status),
-    )
+
+@kernel
+def _check_games(games: Records[rules.FifteenState], slots: int, suits: int, mode: int) -> None:
+    """Raise an error at the first impossible record. A field is checked before a later check uses it as an index."""
+    for i in range(len(games)):
+        game = games[i]
+        if game.pack != 13 * suits or game.slots != slots:
+            raise InputError("it has another board_size or suits")
+        _check_cards(game)
+        _check_pick(game, mode)
+        _check_cleared(game, suits)
+        if not 0 <= game.stalled <= rules.MAX_STALLED_STEPS:
+            raise InputError("the count of idle steps is out of range")
+        if not 0 <= game.score < MAX_SCORE:
+            raise InputError("the score is out of range")
+        status = rules.TRUNCATED if game.stalled == rules.MAX_STALLED_STEPS else rules.LIVE
+        if game.status != (status if rules.can_move(game) else rules.TERMINATED):
+            raise InputError("the status does not match the board")
+
+
+@merged_kernel
+def _check_cards(game: rules.FifteenState) -> None:
+    """Check the deck, the board and their counts. A set of cards is an int with a bit for each card id."""
+    if not game.slots <= game.drawn <= game.pack:
+        raise InputError("the number of cards drawn is out of range")
+    drawn_cards = _as_set(game.deck, 0, game.drawn)
+    undrawn_cards = _as_set(game.deck, game.drawn, game.pack)
+    if drawn_cards | undrawn_cards != (1 << game.pack) - 1:
+        raise InputError("the deck is not the pack")
+
+    board_cards = 0
+    for slot in range(rules.MAX_SLOTS):
+        card = game.cards[slot]
+        if not -1 <= card < game.pack:
+            raise InputError("a slot holds no card of the pack")
+        if card >= 0:
+            if slot >= game.slots:
+                raise InputError("a card lies beyond the board")
+            if (board_cards >> card) & 1:
+                raise InputError("a card is on the board twice")
+            if (undrawn_cards >> card) & 1:
+                raise InputError("a card is both on the board and in the deck")
+            board_cards |= 1 << card
+        elif slot < game.slots and undrawn_cards:
+            raise InputError("a slot is empty while the deck lasts")
+        if game.values[slot] != (rules.VALUE[card] if card >= 0 else 0):
+            raise InputError("the values do not match the cards")
+
+    for v in range(NUM_VALUES):
+        on_board = popcount(board_cards & CARDS_OF_VALUE[v])
+        in_deck = popcount(undrawn_cards & CARDS_OF_VALUE[v])
+        if game.on_board[v] != on_board or game.in_deck[v] != in_deck:
+            raise InputError("the counts do not match the cards")
+
+
+@merged_kernel
+def _as_set(cards: Array, start: int, end: int) -> int:
+    """Return the set of `cards[start:end]`. An entry that is no card id sets a bit that no pack has."""
+    members = 0
+    for position in range(start, end):
+        members |= 1 << min(np.int64(np.uint8(cards[np.uint8(position)])), NO_CARD_BIT)
+    return members
+
+
+@merged_kernel
+def _check_pick(game: rules.FifteenState, mode: int) -> None:
+    """Check the cards that have been tapped. Only tap mode can have any."""
+    if not 0 <= game.picked < (1 << game.slots if mode == rules.TAP else 1):
+        raise InputError("the pick is out of range")
+    worth = rules.worth(game, np.int64(game.picked))  # type: ignore[arg-type]
+    if worth < 0:
+        raise InputError("the pick has an empty slot")
+    if worth >= TARGET:
+        raise InputError("the pick is worth 15 or more")
+
+
+@merged_kernel
+def _check_cleared(game: rules.FifteenState, suits: int) -> None:
+    """Check the counts of the cards that the last move cleared."""
+    worth = 0
+    for v in range(NUM_VALUES):
+        cleared = rules.count_cleared(game.cleared, v)
+        if cleared > suits * CARDS_PER_SUIT[v] - game.on_board[v] - game.in_deck[v]:
+            raise InputError("the cards last cleared are still in play")
+        worth += cleared * (v + 1)
+    if game.cleared != 0 and worth != TARGET:
+        raise InputError("the cards last cleared are not worth 15")

@@ -9,7 +9,6 @@ from tally_env.adapters.aec import TableEnv
 from tally_env.core.types import Array, Info
 from tally_env.tens import rules
 from tally_env.tens.batch import TensBatch, TensBatchOptions
-from tally_env.tens.observation import global_state
 
 
 class TensAECEnv(TableEnv):
@@ -33,8 +32,7 @@ class TensAECEnv(TableEnv):
 
     def state(self) -> Array:
         """Return the global state for a centralised critic: every seat's observation, and then the stock."""
-        observations = [self.observe(agent)["observation"] for agent in self.possible_agents]
-        return global_state(rules.TensState.at(self.batch.games, 0), observations)
+        return self.batch.state()[0]
 
     def _info(self, seat: int, illegal: bool) -> Info:
         hand, scores, selections = self.batch.seat_info(seat)

@@ -12,7 +12,7 @@ from tally_env.core.turns import DEAL, MOVER, NOBODY, AdvanceResult, Rules
 from tally_env.core.types import Array, Info, Records
 from tally_env.tens import history, rules, state
 from tally_env.tens.history import OBSERVATIONS, write_history
-from tally_env.tens.observation import SIZE, write_mask, write_observation
+from tally_env.tens.observation import CARD_UNIT, SIZE, write_mask, write_observation
 from tally_env.tens.opponents import BUILT_IN, play_built_ins
 from tally_env.tens.rules import TensState
 from tally_env.tens.scoring import HAND, MAX_SELECTIONS, write_selections
@@ -45,6 +45,22 @@ def write_history_rows(games: Records[TensState], observations: Array, seat: int
     for i in range(len(games)):
         observer = games[i].mover if seat == MOVER else seat
         write_history(games[i], observer, observations[i])
+
+
+@kernel
+def _global_state_rows(games: Records[TensState], states: Array, observation_size: int) -> None:
+    """Write every seat's observation, and then the stock from its top card down. A seat that is empty gets zeros."""
+    stock_start = states.shape[1] - rules.MAX_STOCK
+    for i in range(len(games)):
+        game = games[i]
+        for seat in range(game.players):
+            observation = states[i][seat * observation_size : (seat + 1) * observation_size]
+            write_observation(game, seat, observation)
+            if observation_size > SIZE:
+                write_history(game, seat, observation)
+        states[i][game.players * observation_size :] = 0
+        for depth in range(game.stock_size):
+            states[i, stock_start + depth] = (game.stock[game.stock_size - 1 - depth] + 1) / CARD_UNIT
 
 
 @kernel
@@ -169,6 +185,12 @@ class TensRules(Rules):
         if observation == "history":
             self.compute_device.run(write_history_rows, (games, observations), seat)
         return observations, info
+
+    def global_states(self, games: Array) -> Array:
+        observation_size = OBSERVATION_SIZES[self.observation]
+        states = self.compute_device.empty((len(games), self.players * observation_size + rules.MAX_STOCK), np.float32)
+        self.compute_device.run(_global_state_rows, (games, states), observation_size)
+        return states
 
     def selections(self, games: Array, seat: int) -> Array:
         """Return the card ids of each selection in a seat's latest lay, padded with -1."""

@@ -212,10 +212,3 @@ def decode(observation: Any) -> View:
     }
     suits = parts.pop("suits").reshape(*counts.shape[:-1], HAND, 4).argmax(axis=-1)
     return View(hand=13 * suits + parts.pop("ranks") - 1, **parts)
-
-
-def global_state(game: TensState, observations: list[Array]) -> Array:
-    """Return what a centralised critic sees: every seat's observation, and then the stock from its top card down."""
-    stock = np.zeros(rules.MAX_STOCK, np.float32)
-    stock[: game.stock_size] = (game.stock[: game.stock_size][::-1] + 1) / CARD_UNIT
-    return np.concatenate([*observations, stock])

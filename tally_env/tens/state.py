@@ -2,72 +2,199 @@
 
 import numpy as np
 
-from tally_env.core.batch import first_fault
+from tally_env.backend.instructions import scratch
+from tally_env.backend.jit import kernel, merged_kernel
 from tally_env.core.cards import RANK
-from tally_env.core.types import Array
+from tally_env.core.checks import InputError
+from tally_env.core.types import Array, Records
 from tally_env.tens import rules
+from tally_env.tens.rules import HISTORY, MAX_SEATS, MOVE_ENTRIES, TensState
 from tally_env.tens.scoring import HAND
 
-# The bounds of each entry of a move in the history.
-SMALLEST_MOVE = np.array([0, 0, 0, -1, -1])
-LARGEST_MOVE = np.array([rules.MAX_SEATS - 1, rules.EXCHANGED, HAND, 51, 51])
+LAST_CARD = 51  # the largest card id
+NO_CARD = -1
+MAX_COPIES = 2  # of a card, when two packs are in use
 MAX_PENALTY = 13 * HAND  # no hand can cost more at the end of a round
+MIN_TOTAL = -MAX_PENALTY * rules.MAX_ROUNDS
+MAX_TOTAL = rules.MAX_POINTS * rules.MAX_ROUNDS
+# The bounds of each entry of a move in the history.
+SMALLEST_MOVE = np.array([0, 0, 0, NO_CARD, NO_CARD], np.int8)
+LARGEST_MOVE = np.array([MAX_SEATS - 1, rules.EXCHANGED, HAND, LAST_CARD, LAST_CARD], np.int8)
 
 
 def fault(games: Array, batch_games: Array) -> str | None:
     """Return why `games` cannot be states of the batch whose records are `batch_games`, or None if they can."""
-    for option in ("players", "rounds", "max_turns", "stack_bonuses"):
-        if (games[option] != np.resize(batch_games[option], len(games))).any():
-            return f"it has another {option.replace('players', 'num_players')}"
-    players, phase = games["players"].astype(int), games["phase"]
-    seated = np.arange(rules.MAX_SEATS) < players[:, None]
-    live = phase != rules.OVER
-    copies = np.where(players <= rules.MAX_SEATS_WITH_ONE_PACK, 1, 2)[:, None]
-    undealt = 52 * copies[:, 0] - HAND * players  # the stock and the discards together
-    # Which entries of each array of cards are in use.
-    held = np.arange(HAND) < games["sizes"][..., None]
-    on_table = (np.arange(HAND) < HAND - games["sizes"][..., None]) & seated[..., None]
-    in_stock, in_pile = (np.arange(rules.MAX_STOCK) < games[size][:, None] for size in ("stock_size", "pile_size"))
-    filled = {"hands": held, "table": on_table, "stock": in_stock, "pile": in_pile}
-
-    def within(name: str, low: int | Array, high: int | Array) -> tuple[str, Array]:
-        return f"{name} is out of range", (games[name] >= low) & (games[name] <= high)
-
-    # The later checks use these fields as indices, so their ranges are checked first.
-    if found := first_fault(
-        within("phase", 0, rules.OVER),
-        within("mover", 0, players - 1),
-        within("opener", 0, players - 1),
-        within("round", np.where(live, 0, games["rounds"] - 1), games["rounds"] - 1),
-        within("turn", 0, games["max_turns"] * players - live),
-        within("sizes", seated & live[:, None], HAND * seated),
-        within("stock_size", 0, undealt),
-        within("pile_size", undealt - games["stock_size"], undealt - games["stock_size"]),
-        within("points", 0, rules.MAX_POINTS),
-        within("totals", -MAX_PENALTY * rules.MAX_ROUNDS, rules.MAX_POINTS * rules.MAX_ROUNDS),
-        within("recycled", 0, 2),
-        within("last_lay", -1, 51),
-        within("lay_starts", 0, 2**HAND - 1),
-        within("round_moves", 0, 2 * rules.MAX_TURNS * rules.MAX_SEATS),
-        within("history", SMALLEST_MOVE, LARGEST_MOVE),
-        *(within(name, 0, rules.MAX_TURNS) for name in ("exchanges", "streak", "reshuffles")),
-        *(within(name, np.where(is_filled, 0, -1), 51) for name, is_filled in filled.items()),
-        ("a discard has no owner", ~in_pile | (games["pile_owners"] >= 0) & (games["pile_owners"] < players[:, None])),
-    ):
-        return found
-    hands, latest = games["hands"], games["last_lay"]
-    counts = {name: _counts(games[name], is_filled) for name, is_filled in filled.items()}
-    return first_fault(
-        ("the cards are not the pack", sum(counts.values()) == copies),
-        ("the laid cards do not match the table", games["laid"] == counts["table"]),
-        ("a hand has a gap", held | (hands == -1)),
-        ("a hand is not in order", ~held[..., 1:] | (hands[..., 1:] >= hands[..., :-1])),
-        ("a lay is not a multiple of ten", (RANK[games["table"]] * on_table).sum(axis=2) % 10 == 0),
-        ("a latest lay has a gap", (latest[..., :-1] >= 0) | (latest[..., 1:] < 0)),
-        ("a latest lay is not a multiple of ten", (RANK[latest] * (latest >= 0)).sum(axis=2) % 10 == 0),
-    )
+    try:
+        _check_games(games, batch_games)
+    except InputError as error:
+        return str(error)
+    return None
 
 
-def _counts(cards: Array, present: Array) -> Array:
-    """Count the copies of each card id among the entries that are `present`. The result has shape (games, 52)."""
-    return np.bincount(52 * np.nonzero(present)[0] + cards[present], minlength=52 * len(cards)).reshape(-1, 52)
+@kernel
+def _check_games(games: Records[TensState], batch_games: Records[TensState]) -> None:
+    """Raise an error at the first impossible record. A field is checked before a later check uses it as an index."""
+    for i in range(len(games)):
+        game = games[i]
+        _check_options(game, batch_games[i % len(batch_games)])
+        _check_progress(game)
+        _check_seat_counters(game)
+        _check_card_ids(game)
+        _check_pack(game)
+        _check_hands_and_lays(game)
+
+
+@merged_kernel
+def _check_options(game: TensState, model: TensState) -> None:
+    if game.players != model.players:
+        raise InputError("it has another num_players")
+    if game.rounds != model.rounds:
+        raise InputError("it has another rounds")
+    if game.max_turns != model.max_turns:
+        raise InputError("it has another max_turns")
+    if game.stack_bonuses != model.stack_bonuses:
+        raise InputError("it has another stack_bonuses")
+
+
+@merged_kernel
+def _check_progress(game: TensState) -> None:
+    """Check the fields that say how far the game has come."""
+    is_live = game.phase != rules.OVER
+    earliest_round = 0 if is_live else game.rounds - 1
+    undealt = 52 * rules.packs(game.players) - HAND * game.players  # the stock and the discards together
+    if not 0 <= game.phase <= rules.OVER:
+        raise InputError("phase is out of range")
+    if not 0 <= game.mover < game.players:
+        raise InputError("mover is out of range")
+    if not 0 <= game.opener < game.players:
+        raise InputError("opener is out of range")
+    if not earliest_round <= game.round < game.rounds:
+        raise InputError("round is out of range")
+    if not 0 <= game.turn <= game.max_turns * game.players - is_live:
+        raise InputError("turn is out of range")
+    if not 0 <= game.stock_size <= undealt:
+        raise InputError("stock_size is out of range")
+    if game.pile_size != undealt - game.stock_size:
+        raise InputError("pile_size is out of range")
+    if not 0 <= game.round_moves <= 2 * rules.MAX_TURNS * MAX_SEATS:
+        raise InputError("round_moves is out of range")
+    if not 0 <= game.reshuffles <= rules.MAX_TURNS:
+        raise InputError("reshuffles is out of range")
+
+
+@merged_kernel
+def _check_seat_counters(game: TensState) -> None:
+    """Check the fields that have one number for each seat."""
+    for seat in range(MAX_SEATS):
+        is_seated = seat < game.players
+        fewest_cards = is_seated and game.phase != rules.OVER  # a seat that goes out ends the round
+        if not fewest_cards <= game.sizes[seat] <= HAND * is_seated:
+            raise InputError("sizes is out of range")
+        if not 0 <= game.points[seat] <= rules.MAX_POINTS:
+            raise InputError("points is out of range")
+        if not MIN_TOTAL <= game.totals[seat] <= MAX_TOTAL:
+            raise InputError("totals is out of range")
+        if not 0 <= game.lay_starts[seat] < 2**HAND:
+            raise InputError("lay_starts is out of range")
+        if not 0 <= game.exchanges[seat] <= rules.MAX_TURNS:
+            raise InputError("exchanges is out of range")
+        if not 0 <= game.streak[seat] <= rules.MAX_TURNS:
+            raise InputError("streak is out of range")
+
+
+@merged_kernel
+def _are_within(values: Array, count: int, low: int, high: int) -> bool:
+    """Return whether the first `count` values are all from `low` to `high`. The loop has no branch, for speed."""
+    are_within = True
+    for i in range(count):
+        are_within &= (values[i] >= low) & (values[i] <= high)
+    return are_within
+
+
+@merged_kernel
+def _check_card_ids(game: TensState) -> None:
+    """Check that every entry of the arrays of cards is in its range, whether it is in use or not."""
+    if not _are_within(game.stock, rules.MAX_STOCK, NO_CARD, LAST_CARD):
+        raise InputError("stock is out of range")
+    if not _are_within(game.pile, rules.MAX_STOCK, NO_CARD, LAST_CARD):
+        raise InputError("pile is out of range")
+    if not _are_within(game.pile_owners, game.pile_size, 0, game.players - 1):
+        raise InputError("a discard has no owner")
+    for seat in range(MAX_SEATS):
+        if not _are_within(game.hands[seat], HAND, NO_CARD, LAST_CARD):
+            raise InputError("hands is out of range")
+        if not _are_within(game.table[seat], HAND, NO_CARD, LAST_CARD):
+            raise InputError("table is out of range")
+        if not _are_within(game.last_lay[seat], HAND, NO_CARD, LAST_CARD):
+            raise InputError("last_lay is out of range")
+        if not _are_within(game.recycled[seat], 52, 0, MAX_COPIES):
+            raise InputError("recycled is out of range")
+    is_history_sound = True
+    for move in range(HISTORY):
+        for entry in range(MOVE_ENTRIES):
+            value = game.history[move, entry]
+            is_history_sound &= (value >= SMALLEST_MOVE[entry]) & (value <= LARGEST_MOVE[entry])
+    if not is_history_sound:
+        raise InputError("history is out of range")
+
+
+@merged_kernel
+def _add_cards(cards: Array, count: int, copies: Array) -> None:
+    """Count the first `count` cards in `copies`, which has an entry for each card id."""
+    for i in range(count):
+        if cards[i] == NO_CARD:
+            raise InputError("a hand, the table, the stock or the pile has a gap")
+        copies[np.uint8(cards[i])] += 1
+
+
+@merged_kernel
+def _check_pack(game: TensState) -> None:
+    """Check that each card of the pack is in exactly one place, or in two if there are two packs."""
+    copies = scratch(52)
+    copies[:] = 0
+    for seat in range(game.players):
+        _add_cards(game.table[seat], HAND - game.sizes[seat], copies)
+    matches_table = True
+    for card in range(52):
+        matches_table &= copies[card] == game.laid[card]
+
+    for seat in range(game.players):
+        _add_cards(game.hands[seat], game.sizes[seat], copies)
+    _add_cards(game.stock, game.stock_size, copies)
+    _add_cards(game.pile, game.pile_size, copies)
+    packs = rules.packs(game.players)
+    if not _are_within(copies, 52, packs, packs):
+        raise InputError("the cards are not the pack")
+    if not matches_table:
+        raise InputError("the laid cards do not match the table")
+
+
+@merged_kernel
+def _check_hands_and_lays(game: TensState) -> None:
+    """Check the order of each hand, and that every lay is a multiple of ten."""
+    for seat in range(MAX_SEATS):
+        size = game.sizes[seat]
+        hand = game.hands[seat]
+        latest_lay = game.last_lay[seat]
+        has_card_beyond_size = is_out_of_order = has_gap_in_lay = False
+        table_worth = latest_worth = 0
+        for slot in range(HAND):
+            previous = max(slot - 1, 0)
+            has_card_beyond_size |= (slot >= size) & (hand[slot] != NO_CARD)
+            is_out_of_order |= (slot < size) & (hand[slot] < hand[previous])
+            has_gap_in_lay |= (latest_lay[previous] == NO_CARD) & (latest_lay[slot] != NO_CARD)
+            if latest_lay[slot] != NO_CARD:
+                latest_worth += RANK[latest_lay[slot]]
+        for slot in range(HAND - size if seat < game.players else 0):
+            table_worth += RANK[game.table[seat, slot]]
+
+        if has_card_beyond_size:
+            raise InputError("a hand has a gap")
+        if is_out_of_order:
+            raise InputError("a hand is not in order")
+        if table_worth % 10:
+            raise InputError("a lay is not a multiple of ten")
+        if has_gap_in_lay:
+            raise InputError("a latest lay has a gap")
+        if latest_worth % 10:
+            raise InputError("a latest lay is not a multiple of ten")

@@ -17,15 +17,36 @@ from tally_env.core.checks import whole_number
 from tally_env.core.types import Agent
 
 Agents = Playable | Sequence[Playable] | Mapping[str, Playable]
+DEFAULT_GAMES = 10_000
 MAX_SEED = 2**64 - 1
+NO_BASELINE = "none"
 
 
 def resolve_agents(agents: Agents, trust: Trust, sample: bool | None = None) -> dict[str, Source]:
     """Find what each of the user's agents stands for, and give each a distinct name."""
-    sources = {name: resolve(spec, trust, sample) for name, spec in _by_name(agents).items()}
+    sources = {name: resolve(spec, trust, sample) for name, spec in by_name(agents).items()}
     if sample:
         require_a_policy(sources.values())
     return sources
+
+
+def resolve_baseline(
+    baseline: Playable | None,
+    agents: Mapping[str, Playable],
+    named: Mapping[str, Source],
+    trust: Trust,
+    sample: bool | None,
+) -> dict[str, Source] | None:
+    """Return the baseline under its name, nothing for `none`, or None for the default. It may be one of `agents`."""
+    if baseline is None:
+        return None
+    if isinstance(baseline, str) and baseline == NO_BASELINE:
+        return {}
+    for name, spec in agents.items():
+        is_same_text = isinstance(baseline, Spec) and str(baseline) in (name, name_of(spec))
+        if is_same_text or baseline is spec:
+            return {name: named[name]}
+    return {_unused_name(baseline, named): resolve(baseline, trust, sample)}
 
 
 def make_schedule(
@@ -53,7 +74,7 @@ def sampled_by_name(sources: Mapping[str, Source]) -> dict[str, bool | None]:
     return {name: source.sampled for name, source in sources.items()}
 
 
-def _by_name(agents: Agents) -> dict[str, Playable]:
+def by_name(agents: Agents) -> dict[str, Playable]:
     """Name the agents. A name that is repeated gets a number, as in `greedy (2)`."""
     if isinstance(agents, Mapping):
         specs = {printable(name): spec for name, spec in agents.items()}
@@ -61,15 +82,19 @@ def _by_name(agents: Agents) -> dict[str, Playable]:
         specs = {}
         is_several = isinstance(agents, Iterable) and not isinstance(agents, Spec | Agent)
         for spec in agents if is_several else [agents]:  # type: ignore[union-attr]
-            name = plain_name = printable(name_of(spec))
-            copies = 1
-            while name in specs:
-                copies += 1
-                name = f"{plain_name} ({copies})"
-            specs[name] = spec
+            specs[_unused_name(spec, specs)] = spec
     if not specs:
         raise TallyError("name at least one agent")
     return specs
+
+
+def _unused_name(spec: Playable, taken: Collection[str]) -> str:
+    name = plain_name = printable(name_of(spec))
+    copies = 1
+    while name in taken:
+        copies += 1
+        name = f"{plain_name} ({copies})"
+    return name
 
 
 def _refuse_other_interfaces(options: Mapping[str, Any], game: Game, sources: Iterable[Source]) -> None:

@@ -1,10 +1,9 @@
 """Writes the files that `evaluate` and `compare` are asked for, so that one failure loses nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from tally_agents.core.agents import PlayedGame
 from tally_agents.errors import TallyError, UnwrittenError
 from tally_agents.evaluation.ranking import Ranking
 from tally_agents.evaluation.report_contents import describe_report
@@ -21,16 +20,13 @@ def checked_outputs(**files: str | Path | None) -> dict[str, Path]:
     return outputs
 
 
-def write_evaluation_files(
-    result: Evaluation, outputs: Mapping[str, Path], recorded: Sequence[PlayedGame]
-) -> Evaluation:
+def write_evaluation_files(result: Evaluation, outputs: Mapping[str, Path]) -> Evaluation:
     """Write an evaluation's files, and return its result, which then says how many games any replay holds.
 
     Args:
         result: The evaluation.
         outputs: The paths of any of `record`, `csv`, `scores` and `report`. They are written in the order given, so
             put `record` first for the report to mention the replay.
-        recorded: The games for the replay.
 
     Raises:
         UnwrittenError: Some files could not be written. The others were, and the error holds the result.
@@ -39,7 +35,7 @@ def write_evaluation_files(
     for kind, path in outputs.items():
         try:
             if kind == "record":
-                replay = make_replay(result.rules, result.deal_seed, list(recorded))
+                replay = make_replay(result.rules, result.deal_seed, result.recorded)
                 write_output(path, replay.text() + "\n")
                 result = replace(result, recorded_games=len(replay.games))
             elif kind == "csv":

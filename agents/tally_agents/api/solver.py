@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from tally_agents.api.evaluation_setup import Agents, agent_factories, make_schedule, resolve_agents, sampled_by_name
+from tally_agents.api.evaluation_setup import (
+    DEFAULT_GAMES,
+    Agents,
+    agent_factories,
+    make_schedule,
+    resolve_agents,
+    sampled_by_name,
+)
 from tally_agents.api.trust import Importable, Trust
 from tally_agents.errors import TallyError, option
 from tally_agents.games.fifteen.grading.quick import QuickGrades, grade_quickly
@@ -13,7 +20,6 @@ from tally_agents.games.fifteen.solver.solution import solve
 from tally_agents.games.fifteen.solver.values import action_values
 
 __all__ = ["action_values", "grade", "reference_positions", "solve"]
-DEFAULT_GAMES = 10_000
 
 
 def grade(
@@ -33,6 +39,9 @@ def grade(
 
     One pass of the solver serves all the agents. For the standard game that takes minutes and about 10 GB. The
     arguments that are not listed here are the same as for `evaluate`.
+
+    If grading is interrupted or an agent fails, the games or positions that have finished are graded, and the exception
+    has that result as its `partial`. If the solver's pass is interrupted, `partial` is an `Evaluation` of the games.
 
     Args:
         quick: Grade the agents' moves in the `reference_positions` instead of in their own games. This takes seconds.

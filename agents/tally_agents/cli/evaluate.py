@@ -14,7 +14,24 @@ from tally_agents.cli.show_result import compute_and_show
 def evaluate(
     agents: options.Agents,
     game: Annotated[str | None, Option(help="fifteen or tens. By default a run's game, or else fifteen.")] = None,
-    games: options.Games = 10_000,
+    games: Annotated[
+        int | None,
+        Option(
+            help="Games for each agent, or for each match of a round robin: 10,000 by default. "
+            "With --precision or --until-decided this is the limit: 1,000,000 or 100,000 by default."
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="AGENT|none", help="Pair everyone with this agent, or with none. No heuristics are added."),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        Option(help="Play until every interval's half-width is at most this: in points, or in Tens a share of wins."),
+    ] = None,
+    until_decided: Annotated[
+        bool, Option("--until-decided", help="Play until one of two agents is shown to be better.")
+    ] = False,
     seed: options.Seed = 0,
     players: Annotated[int | None, Option(help="Tens: the number of players, 2 to 8.")] = None,
     against: Annotated[
@@ -32,7 +49,7 @@ def evaluate(
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
-    """Compare agents on the same deals."""
+    """Compare agents on the same deals, and say which is better."""
     env_options = options.given(num_players=players, rounds=rounds, board_size=board_size, suits=suits)
     compute = partial(
         tally_agents.evaluate,
@@ -41,6 +58,9 @@ def evaluate(
         games=games,
         seed=seed,
         against=against,
+        baseline=baseline,
+        precision=precision,
+        until_decided=until_decided,
         sample=sample,
         csv=csv,
         scores=scores,

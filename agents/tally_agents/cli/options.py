@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from rich.console import Console
 from typer import Argument, Option
 
+INTERRUPTED = 130  # the exit status after Ctrl-C, as shells report it
 STDOUT_DESCRIPTOR = 1
 STDERR_DESCRIPTOR = 2
 PIPED_WIDTH = 160  # of a table that goes to a file or a pipe, so that long names stay on one line

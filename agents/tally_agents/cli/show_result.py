@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from typer import Exit
+
 from tally_agents.cli import options
-from tally_agents.errors import UnwrittenError
+from tally_agents.errors import TallyError, UnwrittenError
 from tally_agents.storage.files import user_path
 from tally_agents.storage.outputs import is_stdout
 
 
 def compute_and_show(compute: Callable[[], object], files: Iterable[Path | None], as_json: bool) -> None:
-    """Print the result of `compute`, even if it then fails to write a file. What agents print goes to standard error.
+    """Print the result of `compute`, even if it is cut short or fails to write a file.
+
+    What agents print goes to standard error.
 
     Args:
         compute: Returns the result, after it has written its files.
@@ -26,5 +30,16 @@ def compute_and_show(compute: Callable[[], object], files: Iterable[Path | None]
             result = compute()
     except UnwrittenError as error:
         options.show(error.result, as_json)
+        raise
+    except BaseException as error:
+        partial = vars(error).get("partial")
+        if partial is not None:
+            options.show(partial, as_json)
+        if isinstance(error, KeyboardInterrupt):
+            shown = "nothing had finished yet" if partial is None else "the result has what had finished"
+            print(f"Interrupted: {shown}", file=sys.stderr)
+            raise Exit(options.INTERRUPTED) from None
+        if isinstance(error, SystemExit) and not error.code:  # which would pass for success
+            raise TallyError("an agent called sys.exit() before the games had ended") from None
         raise
     options.show(result, as_json)

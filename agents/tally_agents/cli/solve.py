@@ -1,6 +1,7 @@
 """The `tally solve` and `tally grade` commands."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Option
 
 import tally_agents
 from tally_agents.cli import options
+from tally_agents.cli.show_result import compute_and_show
 
 
 def solve(
@@ -40,17 +42,17 @@ def grade(
 ) -> None:
     """Measure what each move of some Tally Fifteen agents loses against perfect play."""
     env_options = options.given(board_size=board_size, suits=suits)
-    with options.printing_to_stderr():
-        result = tally_agents.grade(
-            agents,
-            games=games,
-            seed=seed,
-            quick=quick,
-            positions=positions,
-            sample=sample,
-            allow_pickle=allow_pickle,
-            allow_import=allow_import,
-            progress=True,
-            **env_options,
-        )
-    options.show(result, as_json)
+    compute = partial(
+        tally_agents.grade,
+        agents,
+        games=games,
+        seed=seed,
+        quick=quick,
+        positions=positions,
+        sample=sample,
+        allow_pickle=allow_pickle,
+        allow_import=allow_import,
+        progress=True,
+        **env_options,
+    )
+    compute_and_show(compute, [], as_json)

@@ -10,7 +10,6 @@ from typer import Exit, Option
 from tally_agents.cli import options
 from tally_agents.errors import NothingToTrainWarning
 
-INTERRUPTED = 130  # the exit status that shells use after Ctrl-C
 FINAL_GAMES_FACTOR = 4  # the final comparison plays this many times the games of an evaluation during training
 
 
@@ -46,7 +45,7 @@ def train(
         return
     except KeyboardInterrupt as interrupt:
         print(f"Interrupted: {str(interrupt) or 'the run was left at its latest checkpoint, if any'}", file=sys.stderr)
-        raise Exit(INTERRUPTED) from None
+        raise Exit(options.INTERRUPTED) from None
     print(f"Saved in {folder}", file=sys.stderr)
     _compare_with_heuristics(folder, allow_pickle, allow_import)
 

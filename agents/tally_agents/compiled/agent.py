@@ -9,6 +9,7 @@ from gymnasium import Space
 from tally_agents.agent_base import RatedByProbabilities, Sizes, as_bytes, batched
 from tally_agents.compiled.perceptron import loading_weights_from
 from tally_agents.compiled.threads import by_chunks
+from tally_agents.randomness import Randomness
 from tally_env.backend.jit import allocating_kernel
 from tally_env.core.types import Array
 
@@ -38,7 +39,7 @@ class CompiledAgent(ABC):
         self.activation = activation
         self.masking = masking
         self.observation = observation
-        self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
+        self.randomness = None if sampling_seed is None else Randomness(sampling_seed)
 
     def load_weights(self, weights: Mapping[str, Array], source: object) -> None:
         """Play these weights from now on. If they do not fit, the error names their source."""
@@ -55,12 +56,11 @@ class CompiledAgent(ABC):
 
     def best(self, observations: Array, masks: Array) -> Array:
         """Return the action with the largest score in each row."""
-        return self._chosen(self.scores(observations, masks))
+        return self._by_choice(self.scores(observations, masks)).argmax(axis=-1)
 
-    def _chosen(self, scores: Array) -> Array:
-        if self.has_bernoulli_actions:  # each card has a score for off, and then one for on
-            return scores.reshape(len(scores), -1, 2).argmax(axis=2)
-        return scores.argmax(axis=1)
+    def _by_choice(self, scores: Array) -> Array:
+        """Give the scores a last axis along which one entry is chosen. For each card, that is off or on."""
+        return scores.reshape(len(scores), -1, 2) if self.has_bernoulli_actions else scores
 
     def in_chunks(self, method: Callable[[Array, Array], Array], observations: Array, masks: Array) -> Array:
         """Call `method` on the batch in chunks, which may run on several threads, and join the results."""
@@ -71,18 +71,16 @@ class CompiledAgent(ABC):
         return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return an action for each row. A finished row has no legal action, and gets 0."""
-        if self.rng is None:
+        if self.randomness is None:
             return self.in_chunks(self.best, observations, masks)
-        return self.drawn(self.in_chunks(self.scores, observations, masks))
+        return self.drawn(self.in_chunks(self.scores, observations, masks), random_keys)
 
-    def drawn(self, logits: Array) -> Array:
-        """Sample an action from each row's logits by the Gumbel-max trick, or take the best if it does not sample."""
-        if self.rng:
-            considered = logits > -np.inf
-            logits[considered] += self.rng.gumbel(size=considered.sum())
-        return self._chosen(logits)
+    def drawn(self, logits: Array, random_keys: Array | None) -> Array:
+        """Sample an action from each row's logits, or take the best if the agent does not sample."""
+        choices = self._by_choice(logits)
+        return self.randomness.sample(choices, random_keys) if self.randomness else choices.argmax(axis=-1)
 
 
 class CompiledPolicy(CompiledAgent, RatedByProbabilities):

@@ -66,10 +66,12 @@ class LSTMAgent(CompiledAgent, RecurrentStates):
         return self._forward(observations, masks, ids)[0]
 
     @batched
-    def act(self, observations: Array, masks: Array, ids: Array | None = None) -> Array:
+    def act(
+        self, observations: Array, masks: Array, ids: Array | None = None, random_keys: Array | None = None
+    ) -> Array:
         logits, states = self._forward(observations, masks, ids)
         self.remember(ids, states)
-        return self.drawn(logits)
+        return self.drawn(logits, random_keys)
 
     def _forward(self, observations: Array, masks: Array, ids: Array | None) -> tuple[Array, Array]:
         """Return the logits, and the states after these observations."""

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
@@ -15,6 +15,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from tally_agents.console.streams import ForgivingStream
 
 SECONDS_BETWEEN_NOTEBOOK_REDRAWS = 0.2
+SECONDS_BETWEEN_LINES = 60
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Bar:
 
     progress: Progress
     task: TaskID
+    last_line: float = field(default_factory=time.monotonic)
 
     def advance(self, amount: float) -> None:
         self.progress.advance(self.task, amount)
@@ -33,6 +35,13 @@ class Bar:
         if not self.progress.disable and not self.progress.console.is_terminal:
             task = self.progress.tasks[0]
             self.progress.console.print(f"{task.description} {task.percentage:3.0f}%  {text}", markup=False)
+
+    def status(self, text: str, total: float) -> None:
+        """Show a running figure, and a new estimate of the total. A log that is no terminal gets a line a minute."""
+        self.progress.update(self.task, total=total, note=text)
+        if time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:
+            self.last_line = time.monotonic()
+            self.note(text)
 
 
 class NotebookBar(Bar):

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tally_agents.errors import TallyError, users_code
+from tally_agents.randomness import Randomness
 from tally_env import sample_actions
 from tally_env.core import players
 from tally_env.core.checks import whole_numbers
+from tally_env.core.sampling import pick_actions
 from tally_env.core.types import Agent, Array
 
 
@@ -23,10 +25,13 @@ class NamedAgent(NamedTuple):
         """What the agent can do besides `act`, such as keep a memory of each game."""
         return players.Abilities.of(self.agent)
 
-    def ask(self, observations: Array, masks: Array, ids: Array) -> Array:
-        """Ask the agent for an action in each game, and refuse a malformed answer. `ids` tell the games apart."""
+    def ask(self, observations: Array, masks: Array, ids: Array, random_keys: Array | None = None) -> Array:
+        """Ask the agent for an action in each game, and refuse a malformed answer.
+
+        `ids` tell the games apart, and `random_keys` are explained in `Randomness`.
+        """
         with users_code(f"the agent {self.name}"):
-            actions = players.ask(self.agent, observations, masks, ids)
+            actions = players.ask(self.agent, observations, masks, ids, random_keys)
         try:
             return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
         except ValueError as error:
@@ -42,10 +47,10 @@ class NamedAgent(NamedTuple):
         with users_code(f"the agent {self.name}"):
             players.forget(self.agent, ids)
 
-    def ask_once(self, observations: Array, masks: Array) -> Array:
+    def ask_once(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Ask for actions in unrelated positions. To an agent with a memory, each position is a new game."""
         ids = players.new_ids(len(masks))
-        actions = self.ask(observations, masks, ids)
+        actions = self.ask(observations, masks, ids, random_keys)
         self.forget(ids)
         return actions
 
@@ -92,7 +97,9 @@ class RandomAgent:
     """Chooses uniformly at random among the legal actions."""
 
     def __init__(self, seed: int = 0) -> None:
-        self.rng = np.random.default_rng(seed)
+        self.randomness = Randomness(seed)
 
-    def act(self, observations: Array, masks: Array) -> Array:
-        return sample_actions(masks, self.rng)
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
+        if random_keys is None:
+            return sample_actions(masks, self.randomness.rng)
+        return pick_actions(masks, self.randomness.uniforms(len(masks), random_keys))

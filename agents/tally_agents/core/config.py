@@ -90,6 +90,11 @@ class Config(Model):
     self_play: SelfPlaySettings | None = None
 
     @property
+    def names_a_gpu(self) -> bool:
+        """Whether `device` asks for one of torch's accelerators, such as `cuda` or `mps`."""
+        return self.device.partition(":")[0] not in ("auto", "cpu")
+
+    @property
     def plays_to_win(self) -> bool:
         """Whether the run maximizes its probability of winning, rather than its points."""
         return bool(self.self_play and self.self_play.objective == "win")

@@ -24,6 +24,11 @@ class Estimate(NamedTuple):
         """The ends of the interval in a form that suits JSON, which has no NaN."""
         return None if math.isnan(self.low) else [self.low, self.high]
 
+    @property
+    def half_width(self) -> float:
+        """The longer side of the interval, which is infinite if there is no interval."""
+        return max(self.mean - self.low, self.high - self.mean) if self.interval else math.inf
+
     def in_percent(self) -> "Estimate":
         """Convert the estimate of a share, from 0 to 1, to a percentage."""
         return Estimate(100 * self.mean, 100 * self.low, 100 * self.high)

@@ -7,7 +7,7 @@ from tally_agents.core.agents import AgentFactory, NamedAgent
 from tally_agents.core.estimates import Estimate
 from tally_agents.core.game import Game
 from tally_agents.core.scoring import STALLS
-from tally_agents.evaluation.matches import play_against, play_alone
+from tally_agents.evaluation.matches import Outcome, play_against, play_alone
 from tally_agents.evaluation.play import Schedule
 from tally_agents.evaluation.statistics import estimate, estimate_percent
 from tally_env.core.types import Agent
@@ -56,11 +56,12 @@ class Evaluator:
         schedule = Schedule.of(self.game, seed, games)
         policy = NamedAgent("policy", agent)
         if self.opponent is None:
-            outcome = play_alone(policy, schedule)
+            outcome = Outcome.joined([play_alone(policy, schedule, deals) for deals in schedule.chunks()])
             objective = estimate(outcome.mean_score_by_deal, self.game.scoring.limits)
             metrics = {key: rate for key, rate in outcome.rates.items() if key == STALLS}
         else:
-            outcome = play_against(policy, [self.opponent.create()], schedule)
+            opponents = [self.opponent.create()]
+            outcome = Outcome.joined([play_against(policy, opponents, schedule, deals) for deals in schedule.chunks()])
             if self.by_wins:
                 objective = estimate_percent(outcome.ranking_values)
             else:

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 from tally_agents.core.estimates import Estimate
 from tally_agents.core.game import Game
-from tally_agents.core.scoring import Limits
 from tally_agents.evaluation.matches import Matches, outcomes_by_agent
 from tally_agents.evaluation.statistics import estimate, estimate_percent
-
-PERCENT_LIMITS = Limits(0, 100)
+from tally_agents.evaluation.verdicts import gap_limits
 
 
 class RankedEntry(NamedTuple):
@@ -27,14 +25,12 @@ def rank_agents(matches: Matches, game: Game) -> list[RankedEntry]:
     A gap is a paired difference: it is taken deal by deal, which removes the variance that the deals have in common.
     """
     by_deal = {name: outcome.ranking_values for name, outcome in outcomes_by_agent(matches).items()}
-    limits = PERCENT_LIMITS if game.seats > 1 else game.scoring.limits
-    gap_limits = limits.of_difference if limits else None
     best_first = sorted(by_deal, key=lambda name: -by_deal[name].mean())
     best = best_first[0]
     entries = []
     for name in best_first:
-        value = estimate_percent(by_deal[name]) if game.seats > 1 else estimate(by_deal[name], limits)
-        gap = None if name == best else estimate(by_deal[best] - by_deal[name], gap_limits)
+        value = estimate_percent(by_deal[name]) if game.seats > 1 else estimate(by_deal[name], game.scoring.limits)
+        gap = None if name == best else estimate(by_deal[best] - by_deal[name], gap_limits(game))
         entries.append(RankedEntry(name, value, gap))
     return entries
 

@@ -3,6 +3,7 @@
 The games are played in chunks, so that memory does not grow with their number.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -13,15 +14,17 @@ from tally_agents.core.agents import NamedAgent, PlayedGame
 from tally_agents.core.game import Game
 from tally_agents.envs.seeds import evaluation_seed
 from tally_agents.errors import TallyError
+from tally_agents.evaluation.chunks import chunks
+from tally_agents.randomness import derive_each
 from tally_env.backend.memory import require_memory
 from tally_env.core.players import new_ids
+from tally_env.core.rng import seed_key
 from tally_env.core.types import Array
 
 GAMES_PER_CHUNK = 2048
+GAMES_IN_FIRST_CHUNK = 16  # where an evaluation can be interrupted, or can stop early
 MAX_RECORDED_GAMES = 100  # of each match, in a replay
-# The memory that one game's results take: some for each match, and some for each seat of the match being played.
-BYTES_PER_MATCH = 48
-BYTES_PER_SEAT = 32
+BYTES_PER_GAME = 80  # the memory that one game's results take, at the peak
 
 # Called before each step with the deal, the engine's record and the chosen action of every game that is still in play.
 StepCallback = Callable[[Array, Array, Array], None]
@@ -30,11 +33,11 @@ StepCallback = Callable[[Array, Array, Array], None]
 class Chunk(NamedTuple):
     """The results of a chunk of finished games."""
 
-    deals: slice
     scores: Array  # (deals, seatings, seats)
     illegal: Array  # (deals, seatings, seats): how many illegal actions were played
     unreadable: Array  # (deals, seatings, seats): how many of those were a language model's reply with no move in it
     games: Array  # (deals, seatings): the engine's records
+    recorded: list[PlayedGame]  # those of its games that are for a replay
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Schedule:
     game: Game
     seed: int
     deals: int
-    recorded: list[PlayedGame] | None = None  # if this is a list, the first games of each match are appended to it
+    is_recorded: bool = False  # whether the first games of each match are kept for a replay
     strict: bool = False  # whether an illegal action is an error
     chosen_seed: int = 0  # the seed that the user gave, which seeds the agents
 
@@ -71,23 +74,27 @@ class Schedule:
 
     def require_memory(self, matches: int = 1) -> None:
         """Raise an error if the results of every game of so many matches would not fit in memory."""
-        size = self.games * (BYTES_PER_MATCH * matches + BYTES_PER_SEAT * self.seats)
+        size = self.games * matches * BYTES_PER_GAME
         require_memory(f"keeping the results of {self.games:,} games", size)
 
+    def chunks(self, start_small: bool = False) -> Iterator[slice]:
+        """Yield the deals of each chunk. Small chunks are slower to play, but give a first result sooner."""
+        largest = GAMES_PER_CHUNK // self.seats
+        first = math.ceil(GAMES_IN_FIRST_CHUNK / self.seats) if start_small else largest
+        return chunks(self.deals, first, largest)
+
     def play(
-        self, agents: Sequence[NamedAgent], seatings: Array, on_step: StepCallback | None = None
-    ) -> Iterator[Chunk]:
-        """Play each deal once in each seating, and yield the results a chunk at a time.
+        self, agents: Sequence[NamedAgent], seatings: Array, deals: slice, on_step: StepCallback | None = None
+    ) -> Chunk:
+        """Play each of some deals once in each seating.
 
         Args:
             agents: The agents that take part.
             seatings: Shape (seatings, seats). Each entry is the index in `agents` of the agent in that seat.
+            deals: The deals of one chunk.
             on_step: A function that is told of every step.
         """
-        deals_per_chunk = max(1, GAMES_PER_CHUNK // len(seatings))
-        for first in range(0, self.deals, deals_per_chunk):
-            deals = slice(first, min(first + deals_per_chunk, self.deals))
-            yield _ChunkPlayer(self, agents, seatings, deals).play(on_step)
+        return _ChunkPlayer(self, agents, seatings, deals).play(on_step)
 
 
 class _ChunkPlayer:
@@ -96,7 +103,6 @@ class _ChunkPlayer:
     def __init__(self, schedule: Schedule, agents: Sequence[NamedAgent], seatings: Array, deals: slice) -> None:
         self.schedule = schedule
         self.agents = agents
-        self.deals = deals
         self.seats = schedule.seats
         self.shape = (deals.stop - deals.start, len(seatings), self.seats)
 
@@ -105,6 +111,8 @@ class _ChunkPlayer:
         rows = len(game_numbers)
         self.batch = schedule.game.engine(rows)
         self.actions = np.zeros(rows, np.int64)
+        # The random key of each game's next decision. It depends on the game and the step, and not on the chunk.
+        self.random_keys = derive_each(seed_key(schedule.chosen_seed), game_numbers)
 
         # These all have the shape (rows, seats).
         self.agent_indices = seatings[seating_of_row]
@@ -113,9 +121,8 @@ class _ChunkPlayer:
         self.illegal = np.zeros((rows, self.seats))
         self.unreadable = np.zeros((rows, self.seats))
 
-        # For a replay, the first rows of the first chunk keep their actions and any language model's replies.
-        is_recording = schedule.recorded is not None and deals.start == 0
-        self.recorded_rows = min(rows, MAX_RECORDED_GAMES) if is_recording else 0
+        # For a replay, the first games keep their actions and any language model's replies.
+        self.recorded_rows = np.count_nonzero(game_numbers < MAX_RECORDED_GAMES) if schedule.is_recorded else 0
         self.recorded_actions: list[list[int]] = [[] for _ in range(self.recorded_rows)]
         self.recorded_replies: list[dict[int, str]] = [{} for _ in range(self.recorded_rows)]
 
@@ -132,6 +139,7 @@ class _ChunkPlayer:
                 on_step(self.deal_of_row[live], self.batch.games.take(live), self.actions[live])
 
             observations, rewards, terminated, truncated, info = self.batch.step(self.actions)
+            self.random_keys += 1
             self.scores += rewards.reshape(self.scores.shape)
             if info["illegal"].any():
                 self._count_illegal(live, seats_to_move, info["illegal"][live])
@@ -139,14 +147,12 @@ class _ChunkPlayer:
             self._forget_games(live[is_over])
             live = live[~is_over]
 
-        if self.schedule.recorded is not None:
-            self.schedule.recorded.extend(map(self._played_game, range(self.recorded_rows)))
         return Chunk(
-            deals=self.deals,
             scores=self.scores.reshape(self.shape),
             illegal=self.illegal.reshape(self.shape),
             unreadable=self.unreadable.reshape(self.shape),
             games=self.batch.games.reshape(self.shape[:2]),
+            recorded=[self._played_game(row) for row in range(self.recorded_rows)],
         )
 
     def _choose_actions(self, live: Array, seats_to_move: Array, observations: Any, masks: Array) -> None:
@@ -159,7 +165,8 @@ class _ChunkPlayer:
                 continue
             seats = seats_to_move[is_mover]
             own_observations = self.batch.observations_as(agent.abilities.observation, observations, rows)
-            self.actions[rows] = agent.ask(own_observations, masks.take(rows, axis=0), self.ids[rows, seats])
+            own_masks = masks.take(rows, axis=0)
+            self.actions[rows] = agent.ask(own_observations, own_masks, self.ids[rows, seats], self.random_keys[rows])
             for reply, row, seat in zip(agent.replies(), rows, seats, strict=False):  # only a language model replies
                 self.unreadable[row, seat] += reply.unreadable
                 if row < self.recorded_rows:

@@ -9,8 +9,10 @@ from dataclasses import replace
 
 from tally_agents.evaluation.conclusions import agents_conclusion, gap_unit, settings_conclusion
 from tally_agents.evaluation.gaps_to_best import RankedEntry, rank_agents, rank_settings
+from tally_agents.evaluation.matches import outcomes_by_agent
 from tally_agents.evaluation.ranking import Ranking, seeds_plot
 from tally_agents.evaluation.results import Evaluation, wins_plot
+from tally_agents.evaluation.verdicts import compare_best_two
 from tally_agents.reporting.column_declarations import Column, text_columns
 from tally_agents.reporting.number_formats import with_ends
 from tally_agents.reporting.plots import HistogramPlot, IntervalPlot, LinePlot
@@ -57,11 +59,22 @@ def _evaluation_report(result: Evaluation) -> Report:
     charts += map(_learning_curve_chart, result.learning_curves())
 
     return Report(
-        conclusion=agents_conclusion(entries, seats, result.games // seats, result.against),
+        conclusion=_evaluation_conclusion(result, entries),
         table=Table(result.title, _ranked_columns(columns, entries, gap_column), note),
         sections=sections,
         charts=charts,
     )
+
+
+def _evaluation_conclusion(result: Evaluation, entries: Sequence[RankedEntry]) -> str:
+    """Return the evaluation's own sentence. If that leaves out the best agent, one about the best two comes first."""
+    asked = result.comparison
+    if asked is None or entries[0].name in (asked.agent, asked.rival):
+        return result.conclusion
+    outcomes = outcomes_by_agent(result.matches)
+    best_two = compare_best_two(list(outcomes), outcomes, result.rules, result.against, asked.is_sequential)
+    assert best_two, "the best agent is not the only one"
+    return f"{agents_conclusion(best_two, result.rules.seats, result.against)} {result.conclusion}"
 
 
 def _ranking_report(ranking: Ranking) -> Report:

@@ -64,7 +64,7 @@ class AgentResult(ResultRow):
     elo_ci95: Interval = None
     win_difference: Annotated[
         float | None,
-        Column(VS_BASELINE, "Its wins less the baseline's.", "+.1%", shown_if=lambda agent: agent.elo is None),
+        Column(VS_BASELINE, "Its wins less the baseline's.", "+.1%"),
     ] = None
     win_difference_ci95: Interval = None
     mean: Annotated[float, SCORE]

@@ -1,15 +1,18 @@
 """The result of `evaluate`, and the descriptions of its tables and plots. Its columns are in `result_columns`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tally_agents.core.agents import PlayedGame
 from tally_agents.core.estimates import Estimate
 from tally_agents.core.game import Game
+from tally_agents.evaluation.conclusions import agents_conclusion, lone_agent_conclusion
 from tally_agents.evaluation.matches import Matches
 from tally_agents.evaluation.result_columns import MARGIN, VS_BASELINE, WINS, AgentResult, share_columns
+from tally_agents.evaluation.verdicts import Comparison
 from tally_agents.reporting.column_declarations import INTERVAL_SUFFIX, text_columns
 from tally_agents.reporting.csv_files import arrays_as_csv, rows_as_csv
 from tally_agents.reporting.number_formats import interval_note
@@ -20,6 +23,7 @@ from tally_env.core.types import Array
 
 # The columns that a round robin also shows for each pair of agents, by their keys in `Versus`.
 HEAD_TO_HEAD = {"win_rate": WINS, "margin": MARGIN}
+WIN_INTERVALS = {"win_rate": "win_rate_ci95", "win_difference": "win_difference_ci95"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +39,10 @@ class Evaluation(Result):
     matches: Matches
     against: str | None = None  # who filled the other seats, or None in a single-player game or a round robin
     baseline: str | None = None  # the agent from which the differences are measured
+    is_baseline_chosen: bool = False  # whether the user named it
+    comparison: Comparison | None = None  # of the two agents that the evaluation is about
+    complete: bool = True  # false if the evaluation was interrupted, or an agent failed
+    precision: float | None = None  # the half-width that the user asked for
     sampled_opponents: tuple[str, ...] = ()  # the opponents that sampled their actions
     recorded_games: int | None = None  # how many games the replay holds, if one was written
     # Returns the learning curves of the agents that are run folders. Their reference levels take a while to measure.
@@ -71,6 +79,34 @@ class Evaluation(Result):
         agents_per_game = 2 if self.is_round_robin and self.rules.seats == 2 else 1
         return self.games_per_agent * len(self.agents) // agents_per_game
 
+    @property
+    def verdict(self) -> str | None:
+        """The name of the agent that `comparison` shows to be better, or None if it shows neither to be."""
+        return self.comparison.verdict if self.comparison else None
+
+    @property
+    def conclusion(self) -> str:
+        """The sentence that ends the evaluation."""
+        if self.comparison:
+            return agents_conclusion(self.comparison, self.rules.seats, self.against)
+        agent = self.agents[0]
+        return lone_agent_conclusion(agent.name, Estimate.of(agent.mean, agent.ci95))
+
+    @property
+    def half_width(self) -> float:
+        """The longest side of any interval of the scores, or in a multi-player game of the wins. See `precision`."""
+        rows = [*self.agents, *(match for agent in self.agents for match in (agent.versus or {}).values())]
+        keys = {"mean": "ci95", "difference": "difference_ci95"} if self.rules.seats == 1 else WIN_INTERVALS
+        estimates = [Estimate.of(row[key], row[ends]) for row in rows for key, ends in keys.items() if key in row]
+        if self.comparison and not self.comparison.is_sequential:
+            estimates.append(self.comparison.in_units_of_results(self.rules))
+        return max(value.half_width for value in estimates)
+
+    @property
+    def recorded(self) -> list[PlayedGame]:
+        """The games that were kept for a replay."""
+        return [game for outcome in self.matches.values() for game in outcome.recorded]
+
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `tally evaluate --json` prints."""
         return {
@@ -80,6 +116,10 @@ class Evaluation(Result):
             "seed": self.seed,
             "deal_seed": self.deal_seed,
             "games": self.games,
+            "complete": self.complete,
+            "verdict": self.verdict,
+            "conclusion": self.conclusion,
+            "comparison": self.comparison.to_dict(self.rules) if self.comparison else None,
             "games_per_agent": self.games_per_agent,
             "recorded_games": self.recorded_games,
             "against": self.against,
@@ -92,7 +132,7 @@ class Evaluation(Result):
 
     def to_csv(self) -> str:
         """Return the results as CSV, with a row for each agent. An interval takes two columns."""
-        return rows_as_csv(self.agents)
+        return rows_as_csv(self.agents, **self._incomplete_column)
 
     def every_game(self) -> dict[str, Array]:
         """Return columns with an entry for each game, in the form that `pandas.DataFrame` takes.
@@ -110,7 +150,14 @@ class Evaluation(Result):
 
     def every_game_csv(self) -> str:
         """Return the columns of `every_game` as CSV."""
-        return arrays_as_csv(self.every_game())
+        columns = self.every_game()
+        marks = {key: np.full(len(columns["deal"]), value) for key, value in self._incomplete_column.items()}
+        return arrays_as_csv(columns | marks)
+
+    @property
+    def _incomplete_column(self) -> dict[str, bool]:
+        """The extra column that marks the CSV files of an incomplete evaluation."""
+        return {} if self.complete else {"complete": False}
 
     @property
     def title(self) -> str:
@@ -123,13 +170,15 @@ class Evaluation(Result):
             games += " for each agent"
         if self.games != self.games_per_agent:
             games += f" ({self.games:,} a match)"
-        return f"{setting}: {games}, seed {self.seed}"
+        return self.marked(f"{setting}: {games}, seed {self.seed}")
 
     @property
     def note(self) -> str:
         """The sentences under the table."""
         intervals = [value for agent in self.agents for key, value in agent.items() if key.endswith("ci95")]
         sentences = [interval_note(intervals)]
+        if self.precision and self.half_width > self.precision:
+            sentences.append(f"These games were too few for the precision of {self.precision:g}.")
         if self.optimum:
             sentences.append(f"The optimum is {self.optimum:,.2f}.")
         if self.sampled_opponents:
@@ -146,9 +195,13 @@ class Evaluation(Result):
     def columns(self, agents: Sequence[AgentResult]) -> dict[str, TextColumn]:
         """Write out the main table's columns, by their keys, with a row for each of `agents`."""
         columns = text_columns(agents, share_columns(self.rules.scoring))
+        if self.is_round_robin and not self.is_baseline_chosen:  # the Elo ratings say as much
+            columns.pop("win_difference", None)
         for key, column in columns.items():
             if column.heading == VS_BASELINE:
-                columns[key] = column._replace(heading=f"vs {self.baseline}")
+                cells = zip(agents, column.cells, strict=True)
+                others = ["" if agent.name == self.baseline else cell for agent, cell in cells]
+                columns[key] = column._replace(heading=f"vs {self.baseline}", cells=others)
         return columns
 
     def head_to_head(self, key: str, heading_prefix: str = "") -> Table:
@@ -182,7 +235,7 @@ class Evaluation(Result):
             best_first = sorted(self.agents, key=lambda agent: -agent.mean)
             scores = {agent.name: Estimate.of(agent.mean, agent.ci95) for agent in best_first}
             ranking = IntervalPlot("Mean score", scores, self.optimum_level)
-        return [ranking, *self.learning_curves()]
+        return [replace(ranking, label=self.marked(ranking.label)), *self.learning_curves()]
 
     @property
     def optimum_level(self) -> dict[str, float]:

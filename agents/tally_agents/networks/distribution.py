@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tally_agents.networks.legal_actions import MASKED_LOGIT, LegalActions
+from tally_env.core.types import Array
 
 # exp() is many times slower where its result is subnormal, and a probability of exp(-60) is as good as zero.
 LOWEST_SHIFTED_LOGIT = -60
@@ -79,3 +80,19 @@ class LegalCategorical:
         no_action = legal.num_actions  # larger than any action, so it never is a row's minimum
         best_actions = torch.where(self.shifted_logits == 0, legal.actions, no_action)
         return best_actions.new_full((legal.num_rows,), no_action).scatter_reduce(0, legal.rows, best_actions, "amin")
+
+
+def logits_of(distribution: Any) -> Array:
+    """Return the logits of one of our distributions or of Stable-Baselines3's, in the form of `Randomness.sample`.
+
+    The shape is (rows, actions). Where an action is a vector of bits it is (rows, bits, 2), for off and on.
+    """
+    if isinstance(distribution, LegalCategorical):
+        logits = distribution.legal.to_dense(distribution.shifted_logits, -torch.inf)
+    elif hasattr(distribution, "distributions"):  # MaskablePPO has a categorical distribution for each bit
+        logits = torch.stack([bit.logits for bit in distribution.distributions], dim=1)
+    else:
+        logits = distribution.distribution.logits
+        if isinstance(distribution.distribution, torch.distributions.Bernoulli):
+            logits = torch.stack([torch.zeros_like(logits), logits], dim=2)
+    return logits.detach().cpu().numpy()

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from tally_agents.agent_base import RatedByProbabilities, RecurrentStates, Sizes, batched
-from tally_agents.networks.distribution import Distribution, LegalCategorical
+from tally_agents.networks.distribution import Distribution, LegalCategorical, logits_of
 from tally_agents.networks.inputs import Inputs
 from tally_agents.networks.network import Network
-from tally_agents.networks.random_state import seeded_from
 from tally_agents.networks.recurrent import RecurrentNetwork
 from tally_agents.networks.torch_defaults import torch_defaults
 from tally_agents.networks.weights import Weights
+from tally_agents.randomness import Randomness
 from tally_env.core.types import Array
 
 ROWS_PER_PASS = 512  # of the network. The activations for this many rows' legal actions still fit in the CPU's cache.
@@ -38,7 +38,7 @@ class TorchAgent:
         self.network = network
         self.masking = masking
         self.observation = observation
-        self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
+        self.randomness = None if sampling_seed is None else Randomness(sampling_seed)
         self.sizes = Sizes.of(network.observation_space, network.action_space)
 
     def load_weights(self, weights: Weights, source: object) -> None:
@@ -49,15 +49,17 @@ class TorchAgent:
             self.network.eval()
         return self.network.read(observations, (masks != 0) | (not self.masking))
 
-    def _act(self, masks: Array, distribution_of: Callable[[Array], Distribution]) -> Array:
+    def _act(self, masks: Array, random_keys: Array | None, distribution_of: Callable[[Array], Distribution]) -> Array:
         """Choose each row's action from `distribution_of(rows)`. A finished game has an empty mask, and gets 0."""
         unfinished = np.flatnonzero(masks.any(axis=1))
         actions = np.zeros((len(masks), *(self.network.action_space.shape or ())), np.int64)
         for start in range(0, len(unfinished), ROWS_PER_PASS):
             rows = unfinished[start : start + ROWS_PER_PASS]
             distribution = distribution_of(rows)
-            with seeded_from(self.rng):
-                actions[rows] = (distribution.sample() if self.rng else distribution.mode()).cpu().numpy()
+            actions[rows] = distribution.mode().cpu().numpy()  # this also refuses logits that are not finite
+            if self.randomness:
+                keys = None if random_keys is None else random_keys[rows]
+                actions[rows] = self.randomness.sample(logits_of(distribution), keys)
         return actions
 
 
@@ -67,8 +69,10 @@ class PolicyAgent(TorchAgent, RatedByProbabilities):
     @batched
     @torch_defaults()
     @torch.no_grad()
-    def act(self, observations: Array, masks: Array) -> Array:
-        return self._act(masks, lambda rows: self.network.distribution(self._read(observations[rows], masks[rows])))
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
+        return self._act(
+            masks, random_keys, lambda rows: self.network.distribution(self._read(observations[rows], masks[rows]))
+        )
 
     @batched
     @torch_defaults()
@@ -95,14 +99,14 @@ class RecurrentAgent(TorchAgent, RecurrentStates):
     @batched
     @torch_defaults()
     @torch.no_grad()
-    def act(self, observations: Array, masks: Array, ids: Any = None) -> Array:
+    def act(self, observations: Array, masks: Array, ids: Any = None, random_keys: Array | None = None) -> Array:
         states = self.recall(ids, len(masks))
 
         def distribution_of(rows: Array) -> Distribution:
             distribution, states[rows] = self._step_network(observations[rows], masks[rows], states[rows])
             return distribution
 
-        actions = self._act(masks, distribution_of)
+        actions = self._act(masks, random_keys, distribution_of)
         self.remember(ids, states)
         return actions
 

@@ -9,8 +9,11 @@ from tally_agents.reporting.column_declarations import ResultRow
 from tally_env.core.types import Array
 
 
-def rows_as_csv(rows: Sequence[ResultRow]) -> str:
-    """Write a line for each row. An interval takes two columns, and a key that holds a dict is left out."""
+def rows_as_csv(rows: Sequence[ResultRow], **constants: object) -> str:
+    """Write a line for each row, and end each line with the `constants`.
+
+    An interval takes two columns, and a key that holds a dict is left out.
+    """
     columns: dict[str, list[Any]] = {}
     for key in rows[0].entries():
         values = [row.get(key) for row in rows]
@@ -21,7 +24,7 @@ def rows_as_csv(rows: Sequence[ResultRow]) -> str:
             columns[f"{key}_high"] = [interval[1] if interval else None for interval in values]
         else:
             columns[key] = [_guard_formula(value) if isinstance(value, str) else value for value in values]
-    return _csv_text(columns)
+    return _csv_text(columns | {key: [value] * len(rows) for key, value in constants.items()})
 
 
 def arrays_as_csv(arrays: Mapping[str, Array]) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group
+from rich.text import Text
 
 from tally_agents.errors import TallyError
 from tally_agents.reporting.plots import PaperPlot
-from tally_agents.reporting.tables import Table
+from tally_agents.reporting.tables import Table, without_control_characters
 from tally_agents.storage.files import user_path
 from tally_agents.storage.outputs import is_figure, require_outputs, write_output
 
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
 
 class Result(ABC):
     """What `evaluate`, `compare`, `grade` and `exploit` return. A subclass describes its tables and its plots."""
+
+    complete: bool = True  # false in the `partial` result of an exception
+
+    @property
+    def conclusion(self) -> str:
+        """A sentence that follows the tables, if this kind of result has one."""
+        return ""
+
+    def marked(self, title: str) -> str:
+        """Return the title of a table or a plot, with a mark if the result is incomplete."""
+        return title if self.complete else f"{title} (incomplete)"
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -51,12 +63,12 @@ class Result(ABC):
         return figure
 
     def __rich__(self) -> Group:
-        return Group(*(table.__rich__() for table in self.tables()))
+        sentences = [Text(without_control_characters(self.conclusion))] if self.conclusion else []
+        return Group(*(table.__rich__() for table in self.tables()), *sentences)
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(str, self.tables()))
+        return "\n\n".join([*map(str, self.tables()), self.conclusion]).strip("\n")
 
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<b>{escape(table.title)}</b>{table.html()}<p>{escape(table.note)}</p>" for table in self.tables()
-        )
+        tables = [f"<b>{escape(table.title)}</b>{table.html()}<p>{escape(table.note)}</p>" for table in self.tables()]
+        return "".join(tables) + (f"<p>{escape(self.conclusion)}</p>" if self.conclusion else "")

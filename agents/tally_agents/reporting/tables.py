@@ -38,7 +38,7 @@ class Table(NamedTuple):
         for index, heading in enumerate(headings):
             table.add_column(Text(heading), justify="left" if index == 0 else "right", overflow="fold")
         for row in rows:
-            table.add_row(*(Text(_without_control_characters(cell)) for cell in row))
+            table.add_row(*(Text(without_control_characters(cell)) for cell in row))
         return table
 
     def __str__(self) -> str:
@@ -62,6 +62,6 @@ class Table(NamedTuple):
         return f"<table><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>"
 
 
-def _without_control_characters(text: str) -> str:
+def without_control_characters(text: str) -> str:
     """Replace the characters by which a name could control the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)

@@ -20,10 +20,11 @@ from tally_agents.core.config import PolicySettings
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Design, Weights
 from tally_agents.core.schema import validated
+from tally_agents.networks.distribution import logits_of
 from tally_agents.networks.network import ACTIVATIONS
-from tally_agents.networks.random_state import seeded_from
 from tally_agents.networks.torch_defaults import torch_defaults
 from tally_agents.networks.weights import load_weights
+from tally_agents.randomness import Randomness
 from tally_agents.sb3.model_checks import game_with_spaces, require_finite, require_same_bounds
 from tally_agents.sb3.normalization import LastObservations, normalizer_of_model
 from tally_env.core.types import Array
@@ -95,7 +96,7 @@ class _BaseSB3Agent:
 
     def __init__(self, model: SB3Model, sampling_seed: int | None, masking: bool) -> None:
         self.model = model
-        self.rng = None if sampling_seed is None else np.random.default_rng(sampling_seed)
+        self.randomness = None if sampling_seed is None else Randomness(sampling_seed)
         self.sizes = Sizes.of(model.policy.observation_space, model.policy.action_space)
         self.observation = model.trained_on.policies.observation
         self.takes_masks = masking and takes_masks(type(model.policy))
@@ -105,12 +106,16 @@ class _BaseSB3Agent:
         load_weights(self.model.policy, weights, source)
 
     @torch_defaults()
-    def _predict(self, observations: Array, masks: Array, state: Any = None) -> tuple[Array, Any]:
+    def _predict(
+        self, observations: Array, masks: Array, random_keys: Array | None, state: Any = None
+    ) -> tuple[Array, Any]:
         policy, normalizer, _ = self.model
         normalised = normalizer.normalize_obs(observations) if normalizer else observations
         masking = {"action_masks": masks.astype(bool)} if self.takes_masks else {}
-        with seeded_from(self.rng):
-            return policy.predict(normalised.astype(np.float32), state, deterministic=self.rng is None, **masking)
+        actions, state = policy.predict(normalised.astype(np.float32), state, deterministic=True, **masking)
+        if self.randomness:  # `predict` has left its distribution in `action_dist`
+            actions = self.randomness.sample(logits_of(policy.action_dist), random_keys)
+        return actions, state
 
 
 class SB3Agent(_BaseSB3Agent):
@@ -138,8 +143,8 @@ class SB3Agent(_BaseSB3Agent):
         return np.where(masks, ratings.cpu().numpy(), -np.inf)
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
-        return self._predict(observations, masks)[0]
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
+        return self._predict(observations, masks, random_keys)[0]
 
 
 class RecurrentSB3Agent(_BaseSB3Agent, RecurrentStates):
@@ -151,10 +156,12 @@ class RecurrentSB3Agent(_BaseSB3Agent, RecurrentStates):
         self.set_initial_state(np.zeros((2, layers, width), np.float32))  # the hidden state and the cell state
 
     @batched
-    def act(self, observations: Array, masks: Array, ids: Array | None = None) -> Array:
+    def act(
+        self, observations: Array, masks: Array, ids: Array | None = None, random_keys: Array | None = None
+    ) -> Array:
         # We keep the states with the shape (games, 2, layers, width). `predict` has two of (layers, games, width).
         states = tuple(np.moveaxis(self.recall(ids, len(masks)), 0, 2))
-        actions, next_states = self._predict(observations, masks, states)
+        actions, next_states = self._predict(observations, masks, random_keys, states)
         self.remember(ids, np.moveaxis(np.array(next_states), 2, 0))
         return actions
 

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from tally_agents.api.games import GAMES
-from tally_agents.core.agents import NamedAgent, PlayedGame
+from tally_agents.core.agents import NamedAgent
 from tally_agents.core.browser_table import View
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError
@@ -19,9 +19,9 @@ LONGEST_QUOTED_ID = 40  # characters
 
 def record_game(game: Game, named_agents: list[NamedAgent], seed: int) -> Replay:
     """Play one game with these agents, one in each seat, and return its replay."""
-    recorded: list[PlayedGame] = []
-    list(Schedule(game, seed, 1, recorded).play(named_agents, np.arange(len(named_agents))[None]))
-    return make_replay(game, seed, recorded)
+    only_seating = np.arange(len(named_agents))[None]
+    chunk = Schedule(game, seed, deals=1, is_recorded=True).play(named_agents, only_seating, slice(0, 1))
+    return make_replay(game, seed, chunk.recorded)
 
 
 def read_replay(content: bytes) -> Replay:

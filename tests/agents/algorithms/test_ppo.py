@@ -53,7 +53,8 @@ def test_it_starts_collects_and_updates_as_maskable_ppo_does(mode, monkeypatch):
 def test_pruning_leaves_out_most_actions_and_little_of_the_gradient(monkeypatch):
     def sample(distribution, usual=LegalCategorical.sample):
         # Pruning draws random numbers too, which must not change the games.
-        with preserving_random_state(seed=len(distribution.weights)):
+        with preserving_random_state():
+            torch.manual_seed(len(distribution.weights))
             return usual(distribution)
 
     monkeypatch.setattr(LegalCategorical, "sample", sample)

@@ -131,6 +131,8 @@ def test_advice_names_what_the_caller_can_write(tally):
 
 def test_a_tap_policy_that_goes_round_in_circles_is_stopped_at_once():
     calls = []
-    agent = SlotAgent(lambda observations, masks: calls.append(1) or np.zeros(len(masks)), "tap", 16, 4, samples=False)
+    agent = SlotAgent(
+        lambda observations, masks, random_keys: calls.append(1) or np.zeros(len(masks)), "tap", 16, 4, samples=False
+    )
     observations, masks = (array[:8] for array in survey.positions("fifteen"))
     assert not masks[range(8), agent.act(observations, masks)].any() and len(calls) == 2

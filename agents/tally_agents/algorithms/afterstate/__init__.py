@@ -56,7 +56,7 @@ class AfterstateAlgorithm(Algorithm):
         return agent
 
     def start(self, network: AfterstateNetwork, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Counts]:
-        if self.config.device not in ("auto", "cpu"):
+        if self.config.names_a_gpu:
             subject = f"{self.config.algorithm} inside the engine"
             raise TallyError(f"{subject} runs on the CPU, not on {self.config.device!r}: use threads for more speed")
         bytes_per_game = self.afterstates_per_game() * self.env_class.num_inputs * FLOAT_BYTES

@@ -22,7 +22,7 @@ class PPO(TorchAlgorithm):
     def for_config(cls, config: Config, game: Game) -> Algorithm:
         """Choose between the learner inside the engine and the one in torch."""
         algorithm = cls(config, game)
-        is_for_a_gpu = config.device.startswith("cuda") and POLICY_KIND in game.policies.kinds
+        is_for_a_gpu = config.names_a_gpu and POLICY_KIND in game.policies.kinds
         if config.policy.kind != POLICY_KIND or algorithm.settings.learner == "torch" or is_for_a_gpu:
             return algorithm
         return CompiledPPO(config, game)

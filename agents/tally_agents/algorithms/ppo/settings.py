@@ -41,7 +41,7 @@ def in_torch(config: Any) -> Config:
 
 def with_learner_of(stored: Any, config: Any) -> Config:
     """Return a config that goes on with the learner that a stored run began with, since their optimizers differ."""
-    if stored.ppo.learner == "auto" and config.ppo.learner == "torch" and config.device.startswith("cuda"):
+    if stored.ppo.learner == "auto" and config.ppo.learner == "torch" and config.names_a_gpu:
         raise TallyError("a run of PPO inside the engine cannot move to a GPU: give it as the init of a new run")
     is_unnamed = "learner" not in config.ppo.model_fields_set
     return in_torch(config) if stored.ppo.learner == "torch" and is_unnamed else config

@@ -25,7 +25,7 @@ from tally_agents.errors import TallyError
 from tally_agents.evaluation.play import Schedule
 from tally_agents.games.fifteen.agents.heuristics import Careful
 from tally_agents.games.fifteen.game import Fifteen
-from tally_agents.games.fifteen.grading.decisions import record
+from tally_agents.games.fifteen.grading.decisions import all_decisions
 from tally_agents.games.fifteen.models.afterstate_features import UNIT, afterstates
 from tally_agents.games.fifteen.models.torch_networks import AfterstateNetwork
 from tally_agents.games.fifteen.solver.induction import backward_pass
@@ -111,7 +111,7 @@ class EpsilonGreedy:
 
 def _collect_samples(agent: Agent, schedule: Schedule) -> Samples:
     """Have an agent play the scheduled games, and label the moves of every position with one pass of the solver."""
-    decisions, _ = record(NamedAgent("student", agent), schedule)
+    decisions = all_decisions(NamedAgent("student", agent), schedule)
     _, values, offsets = backward_pass(
         **schedule.game.options, boards=decisions.boards, decks=decisions.decks, progress=True
     )

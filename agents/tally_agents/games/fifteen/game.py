@@ -18,7 +18,7 @@ from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.agents.heuristics import Careful, Greedy, TensFirst
 from tally_agents.games.fifteen.agents.lookahead import Lookahead
 from tally_agents.games.fifteen.agents.slot_agent import SlotAgent
-from tally_agents.games.fifteen.grading.reference import answers, has_reference
+from tally_agents.games.fifteen.grading.reference import has_reference, mean_regret
 from tally_agents.games.fifteen.legal_subsets import LegalSubsetsBatch
 from tally_agents.games.fifteen.models.afterstate_env import FifteenAfterstateEnv
 from tally_agents.games.fifteen.models.compiled_agents import AfterstateAgent, ValueAgent
@@ -116,7 +116,7 @@ class Fifteen(Game):
 
     def _mean_regret(self, named_agent: NamedAgent) -> float:
         """Return the mean points that an agent's moves lose against perfect play, in the reference positions."""
-        return float(answers(named_agent, self).losses.mean())
+        return mean_regret(named_agent, self)
 
     @property
     def training(self) -> Training:

@@ -106,7 +106,7 @@ def test_stages_drop_a_hopeless_candidate_and_only_a_clear_gain_changes_the_move
 @pytest.mark.parametrize("players", [2, 5])
 def test_determinizations_show_the_same_observation_and_know_nothing_of_the_real_cards(players):
     observations, _, real = positions(players)
-    sampler = StratifiedSampler(observations, np.random.default_rng(0))
+    sampler = StratifiedSampler(observations, np.arange(len(observations)))
     for row, observation in enumerate(observations):
         states = sampler.sample(row, 0, 16)
         assert (observe_movers(states)[0] == observation).all()
@@ -132,7 +132,7 @@ def plain_return(agent, game, action, bootstrap):
 def test_the_rollouts_are_the_base_agents_own_play(name, rollouts, players):
     agent = load(name, "tens")
     observations, masks, _ = positions(players)
-    sampler = StratifiedSampler(observations, np.random.default_rng(0))
+    sampler = StratifiedSampler(observations, np.arange(len(observations)))
     bootstrap = rollouts is BootstrappedRollouts
     for row in range(0, len(masks), 7):
         states = sampler.sample(row, 0, 6)

@@ -12,6 +12,7 @@ import numpy as np
 from tally_agents.agent_base import NO_MOVE_IN_THE_MASK, as_bytes, batched
 from tally_agents.errors import TallyError
 from tally_agents.games.fifteen import DEFAULT_SIZES
+from tally_agents.randomness import Randomness
 from tally_env.backend.instructions import lowest_bit, nth_bit, pack_bits, popcount
 from tally_env.backend.jit import ZERO, inline_kernel, inner_kernel, kernel
 from tally_env.core.types import Array
@@ -53,14 +54,14 @@ class Greedy:
     preferred_tiers = BIGGEST
 
     def __init__(self, seed: int = 0) -> None:
-        self.rng = np.random.default_rng(seed)
+        self.randomness = Randomness(seed)
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return a group for each observation."""
         boards, _ = positions(observations)
         actions = np.empty(len(boards), np.int64)
-        uniforms = self.rng.random(len(boards))
+        uniforms = self.randomness.uniforms(len(boards), random_keys)
         if not self._write_actions(boards, as_bytes(masks), uniforms, actions):
             raise TallyError(NO_MOVE_IN_THE_MASK)
         return actions

@@ -7,6 +7,7 @@ from tally_agents.compiled.search_budget import Piece, pieces
 from tally_agents.errors import TallyError
 from tally_agents.games.fifteen import DEFAULT_SIZES
 from tally_agents.games.fifteen.agents.heuristics import WORD_BITS, choose, tiers
+from tally_agents.randomness import Randomness
 from tally_env.backend.instructions import lowest_bit, scratch
 from tally_env.backend.jit import inner_kernel, kernel
 from tally_env.core import rng
@@ -31,11 +32,11 @@ class Lookahead:
     sizes = DEFAULT_SIZES
 
     def __init__(self, seed: int = 0, budget: int = 64) -> None:
-        self.rng = np.random.default_rng(seed)
+        self.randomness = Randomness(seed)
         self.budget = budget
 
     @batched
-    def rate(self, observations: Array, masks: Array) -> Array:
+    def rate(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return the mean points still to come after each group, or -inf for an illegal group."""
         boards, deck_counts = positions(observations)
         playable = legal_masks(boards) & (masks != 0)
@@ -44,15 +45,15 @@ class Lookahead:
         decks = _sorted_decks(deck_counts)
         deck_sizes = deck_counts.sum(axis=1)
         values = np.where(playable, 0.0, -np.inf)
-        key = int(self.rng.integers(2**63))
+        keys = self.randomness.keys(len(boards), random_keys)
         for piece in pieces(len(boards), self.budget):
-            _add_rollouts(boards, decks, deck_sizes, self.budget, key, piece, values)
+            _add_rollouts(boards, decks, deck_sizes, self.budget, keys, piece, values)
         return values
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return the group with the highest rating for each observation."""
-        return self.rate(observations, masks).argmax(axis=1)
+        return self.rate(observations, masks, random_keys).argmax(axis=1)
 
 
 def _sorted_decks(deck_counts: Array) -> Array:
@@ -63,14 +64,14 @@ def _sorted_decks(deck_counts: Array) -> Array:
 
 @kernel
 def _add_rollouts(
-    boards: Array, decks: Array, deck_sizes: Array, budget: int, key: int, piece: Piece, values: Array
+    boards: Array, decks: Array, deck_sizes: Array, budget: int, keys: Array, piece: Piece, values: Array
 ) -> None:
     """Add the returns of one piece's rollouts, divided by `budget`, to `values`. The decks are shuffled in place."""
     for i in range(piece.first_row, piece.end_row):
         low, high = legal_groups(boards[i])
         for sample in range(piece.first_sample, piece.end_sample):
             # Every group gets the same shuffle. These common random numbers make the differences less noisy.
-            sample_key = rng.derive(rng.derive(key, i), sample)
+            sample_key = rng.derive(keys[i], sample)
             rng.shuffle(decks[i], deck_sizes[i], sample_key)
             for word_index, word in enumerate((low, high)):
                 while word:

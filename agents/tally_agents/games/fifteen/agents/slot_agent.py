@@ -6,13 +6,15 @@ import numpy as np
 
 from tally_agents.agent_base import batched
 from tally_agents.games.fifteen import DEFAULT_SIZES
+from tally_agents.randomness import derive_each
 from tally_env.core.types import Array
 from tally_env.fifteen import rules
 from tally_env.fifteen.batch import FifteenBatch
 from tally_env.fifteen.groups import group_numbers
 from tally_env.fifteen.observation import positions
 
-Predict = Callable[[Array, Array], Array]  # takes observations and MaskablePPO's masks, and returns actions
+# Takes observations, MaskablePPO's masks and optionally `random_keys`, and returns actions.
+Predict = Callable[..., Array]
 CARD_VALUES = np.arange(1, 11)
 
 
@@ -38,13 +40,14 @@ class SlotAgent:
         self.batch_options = (action_mode, board_size, suits)
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return the group of the cards that the policy picks, for each observation."""
         boards, decks = positions(observations)
         batch = FifteenBatch(len(boards), *self.batch_options)
         batch.set_positions(boards, decks)
         slot_values = batch.games["values"][:, : batch.slots].copy()  # 0 in an empty slot
-        picks = self._pick_by_taps(batch) if batch.mode == rules.TAP else self._pick_subsets(batch)
+        pick = self._pick_by_taps if batch.mode == rules.TAP else self._pick_subsets
+        picks = pick(batch, random_keys)
 
         picked_counts = ((slot_values * picks)[:, :, None] == CARD_VALUES).sum(axis=1)
         groups = group_numbers(picked_counts)  # -1 where the cards are not worth 15
@@ -52,19 +55,22 @@ class SlotAgent:
         illegal_groups = np.argmin(masks, axis=1)
         return np.where((groups >= 0) & picks_no_empty_slot, groups, illegal_groups)
 
-    def _pick_subsets(self, batch: FifteenBatch) -> Array:
+    def _pick_subsets(self, batch: FifteenBatch, random_keys: Array | None) -> Array:
         """Return the policy's subset in each game, as a 0 or 1 for each slot."""
         observations, info = batch.observe_all()
-        return self.predict(observations, batch.action_masks(info)).astype(np.int64)
+        return self.predict(observations, batch.action_masks(info), random_keys=random_keys).astype(np.int64)
 
-    def _pick_by_taps(self, batch: FifteenBatch) -> Array:
+    def _pick_by_taps(self, batch: FifteenBatch, random_keys: Array | None) -> Array:
         """Tap until each game clears a set or is truncated. Return the sets, as a 0 or 1 for each slot."""
         observations, info = batch.observe_all()
         cleared_bits, taps = np.zeros((2, batch.num_envs), np.int64)
         is_tapping = info["action_mask"].any(axis=1)
         earlier_picks = [batch.games["picked"].copy()]
+        tap_number = 0
         while len(rows := np.flatnonzero(is_tapping)):
-            taps[rows] = self.predict(observations[rows], batch.action_masks(info)[rows])
+            tap_keys = None if random_keys is None else derive_each(tap_number, random_keys[rows])
+            taps[rows] = self.predict(observations[rows], batch.action_masks(info)[rows], random_keys=tap_keys)
+            tap_number += 1
             picked_bits = batch.games["picked"] | (1 << taps)
             observations, rewards, _, truncated, info = batch.step(taps)
             has_cleared = is_tapping & (rewards > 0)  # the batch also steps the finished games, which are ignored

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.console.progress import Bar
 from tally_agents.core.agents import NamedAgent
 from tally_agents.evaluation.matches import Outcome, play_alone
 from tally_agents.evaluation.play import Schedule
@@ -34,8 +33,8 @@ class Decisions(NamedTuple):
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-def record(agent: NamedAgent, schedule: Schedule, bar: Bar | None = None) -> tuple[Decisions, Outcome]:
-    """Play an agent's games, and return its decisions and the outcome of those games."""
+def record(agent: NamedAgent, schedule: Schedule, chunk: slice) -> tuple[Decisions, Outcome]:
+    """Play an agent's games on one chunk of the deals, and return its decisions and the outcome of those games."""
     steps = []
 
     def record_step(deals: Array, games: Array, actions: Array) -> None:
@@ -47,5 +46,10 @@ def record(agent: NamedAgent, schedule: Schedule, bar: Bar | None = None) -> tup
         )
         steps.append(Decisions(*(array[is_kept] for array in step)))
 
-    outcome = play_alone(agent, schedule, bar, record_step)
+    outcome = play_alone(agent, schedule, chunk, record_step)
     return Decisions.concatenate(steps), outcome
+
+
+def all_decisions(agent: NamedAgent, schedule: Schedule) -> Decisions:
+    """Play an agent's games on every deal, and return its decisions."""
+    return Decisions.concatenate([record(agent, schedule, chunk)[0] for chunk in schedule.chunks()])

@@ -14,12 +14,13 @@ from tally_agents.core.agents import NamedAgent
 from tally_agents.core.estimates import Estimate, Interval
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError, option
+from tally_agents.evaluation.chunks import chunks, keeping_partial_result
 from tally_agents.evaluation.shared_columns import ACTIONS, AGENT, UNREADABLE
 from tally_agents.games.fifteen.grading.columns import ILLEGAL_IF_ANY, OPTIMAL_MOVES
 from tally_agents.games.fifteen.grading.decisions import FORFEIT
 from tally_agents.games.fifteen.grading.losses import estimate_regret
 from tally_agents.games.fifteen.grading.move_table import Columns, concatenate_columns, move_columns
-from tally_agents.games.fifteen.grading.reference import Answers, answers, positions_of
+from tally_agents.games.fifteen.grading.reference import POSITIONS_PER_CALL, Answers, answers, positions_of
 from tally_agents.reporting.column_declarations import Column, ResultRow, text_columns
 from tally_agents.reporting.number_formats import interval_note
 from tally_agents.reporting.plots import IntervalPlot, PaperPlot
@@ -28,6 +29,8 @@ from tally_agents.reporting.tables import Table
 from tally_env.core.checks import whole_number
 from tally_env.core.players import Reply
 from tally_env.core.types import Array
+
+POSITIONS_IN_FIRST_CALL = 16
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -73,6 +76,7 @@ class QuickGrades(Result):
     agents: list[QuickGrade]
     rules: Game
     answers: dict[str, Answers]  # by agent
+    complete: bool = True  # false if grading was interrupted, or an agent failed
 
     @property
     def losses(self) -> dict[str, Array]:
@@ -81,7 +85,7 @@ class QuickGrades(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `tally grade --quick --json` prints."""
-        return {"version": 1, "positions": self.positions, "agents": self.agents}
+        return {"version": 1, "positions": self.positions, "complete": self.complete, "agents": self.agents}
 
     def every_move(self) -> Columns:
         """Return columns with an entry for each move, in the form that `pandas.DataFrame` takes.
@@ -111,13 +115,13 @@ class QuickGrades(Result):
         note += interval_note((agent.regret_ci95 for agent in self.agents), "positions")
         if any(agent.illegal for agent in self.agents):
             note += " An illegal move loses all that was still to come."
-        title = f"{self.positions:,} reference positions of Tally Fifteen"
+        title = self.marked(f"{self.positions:,} reference positions of Tally Fifteen")
         return [Table(title, list(text_columns(self.agents).values()), note)]
 
     def plots(self) -> list[PaperPlot]:
         """Describe a plot of each agent's regret."""
         rows = {agent.name: Estimate.of(agent.regret, agent.regret_ci95) for agent in self.agents}
-        return [IntervalPlot("Regret: points lost a position", rows, {"perfect": 0})]
+        return [IntervalPlot(self.marked("Regret: points lost a position"), rows, {"perfect": 0})]
 
 
 def grade_quickly(
@@ -132,7 +136,18 @@ def grade_quickly(
             )
     available = len(positions_of(game).observations)
     count = available if count is None else whole_number("positions", count, 1, available)
-    with progress_bar("Grading", count * len(agents), progress) as bar:
-        by_name = {agent.name: answers(agent, game, count, bar) for agent in agents}
-    grades = [QuickGrade.of(name, answered, sampled.get(name)) for name, answered in by_name.items()]
-    return QuickGrades(count, grades, game, by_name)
+    finished: list[dict[str, Answers]] = []  # the chunks that every agent has answered
+
+    def graded(complete: bool) -> QuickGrades:
+        by_name = {agent.name: Answers.joined([chunk[agent.name] for chunk in finished]) for agent in agents}
+        grades = [QuickGrade.of(name, answered, sampled.get(name)) for name, answered in by_name.items()]
+        return QuickGrades(len(by_name[agents[0].name].losses), grades, game, by_name, complete)
+
+    with (
+        keeping_partial_result(lambda: graded(complete=False) if finished else None),
+        progress_bar("Grading", count, progress) as bar,
+    ):
+        for rows in chunks(count, POSITIONS_IN_FIRST_CALL, POSITIONS_PER_CALL):
+            finished.append({agent.name: answers(agent, game, rows) for agent in agents})
+            bar.advance(rows.stop - rows.start)
+    return graded(complete=True)

@@ -3,16 +3,18 @@
 The standard game's positions ship with the package. Those of a small variant are made when they are needed.
 """
 
+from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tally_agents.console.progress import Bar
 from tally_agents.core.agents import NamedAgent
 from tally_agents.core.game import Game
 from tally_agents.envs.seeds import REFERENCE_SEED
+from tally_agents.evaluation.chunks import chunks
 from tally_agents.games.fifteen.grading.losses import points_lost
 from tally_agents.games.fifteen.solver.values import action_values
 from tally_env import sample_actions
@@ -48,6 +50,12 @@ class Answers(NamedTuple):
     losses: Array  # an illegal move loses all the points that were still to come
     replies: list[Reply]  # empty unless the agent is a language model
 
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        """Join the answers to several chunks of positions."""
+        actions, is_legal, losses, replies = zip(*parts, strict=True)
+        return cls(np.concatenate(actions), np.concatenate(is_legal), np.concatenate(losses), [*chain(*replies)])
+
 
 def reference_positions() -> tuple[Array, Array, Array]:
     """Return `(observations, masks, values)` for a fixed set of positions of the standard game.
@@ -70,21 +78,23 @@ def positions_of(game: Game) -> Positions:
     return shipped("test") if variant == STANDARD_VARIANT else _from_random_play(*variant)
 
 
-def answers(agent: NamedAgent, game: Game, count: int | None = None, bar: Bar | None = None) -> Answers:
-    """Ask an agent for its move in the first `count` reference positions, or by default in all of them."""
-    observations, masks, values = (array[:count].copy() for array in positions_of(game))
-    actions = np.empty(len(masks), np.int64)
-    replies = []
-    for start in range(0, len(masks), POSITIONS_PER_CALL):
-        rows = slice(start, start + POSITIONS_PER_CALL)
-        actions[rows] = agent.ask_once(observations[rows], masks[rows])
-        replies += agent.replies()
-        if bar:
-            bar.advance(len(actions[rows]))
+def answers(agent: NamedAgent, game: Game, rows: slice) -> Answers:
+    """Ask an agent for its move in some of the reference positions, all at once."""
+    observations, masks, values = (array[rows].copy() for array in positions_of(game))
+    random_keys = rows.start + np.arange(len(masks))
+    actions = agent.ask_once(observations, masks, random_keys).copy()  # an agent may reuse its array
+    replies = list(agent.replies())
     chosen_values = values[np.arange(len(values)), actions]
     is_legal = np.isfinite(chosen_values)
     losses = points_lost(values.max(axis=1), chosen_values.clip(min=0))
     return Answers(actions, is_legal, losses, replies)
+
+
+def mean_regret(agent: NamedAgent, game: Game) -> float:
+    """Return the mean points that an agent loses in the reference positions."""
+    count = len(positions_of(game).masks)
+    parts = [answers(agent, game, rows) for rows in chunks(count, POSITIONS_PER_CALL, POSITIONS_PER_CALL)]
+    return float(Answers.joined(parts).losses.mean())
 
 
 def save(split: str, observations: Array, values: Array) -> None:

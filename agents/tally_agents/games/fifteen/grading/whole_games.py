@@ -6,6 +6,7 @@ unlucky draw of cards adds nothing to them.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,12 @@ import numpy as np
 from tally_agents.console.progress import progress_bar
 from tally_agents.core.agents import NamedAgent
 from tally_agents.core.estimates import Estimate
+from tally_agents.evaluation.chunks import keeping_partial_result
 from tally_agents.evaluation.matches import Outcome
 from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.question import Question
 from tally_agents.evaluation.statistics import estimate
+from tally_agents.evaluation.summary import summarize
 from tally_agents.games.fifteen.grading.blunders import Blunder, slots_of_group
 from tally_agents.games.fifteen.grading.decisions import MAX_BYTES_PER_GAME, Decisions, record
 from tally_agents.games.fifteen.grading.losses import estimate_loss, points_lost
@@ -27,6 +31,7 @@ from tally_env.fifteen.groups import legal_masks
 from tally_env.fifteen.observation import encode
 
 BLUNDERS_KEPT = 3  # for each agent
+Played = dict[str, tuple[Decisions, Outcome]]  # by agent
 
 
 class GradedMoves(NamedTuple):
@@ -42,24 +47,53 @@ def grade_whole_games(
     agents: list[NamedAgent], schedule: Schedule, progress: bool, sampled: Mapping[str, bool | None]
 ) -> Grades:
     """Play the agents' games, and value every move. `sampled` says which of the agents sample their actions."""
+    require_room(**schedule.game.options, extra=MAX_BYTES_PER_GAME * schedule.deals * len(agents))
+    finished: list[Played] = []  # the chunks that every agent has played
+
+    def graded(complete: bool) -> Grades:
+        played = _joined(finished)
+        matches = {(name, ""): outcome for name, (_, outcome) in played.items()}
+        # If the solver is interrupted, the games' scores are all that has finished.
+        with keeping_partial_result(lambda: summarize(matches, schedule, None, Question(), sampled, complete=False)):
+            return _grade_games(played, schedule, progress, sampled, complete)
+
+    with (
+        keeping_partial_result(lambda: graded(complete=False) if finished else None),
+        progress_bar("Playing", schedule.deals, progress) as bar,
+    ):
+        for deals in schedule.chunks(start_small=True):
+            finished.append({agent.name: record(agent, schedule, deals) for agent in agents})
+            bar.advance(deals.stop - deals.start)
+    return graded(complete=True)
+
+
+def _joined(chunks: list[Played]) -> Played:
+    """Join each agent's chunks. The chunks are emptied, so that the decisions are not in memory twice."""
+    played = {}
+    for name in list(chunks[0]):
+        decisions, outcomes = zip(*(chunk.pop(name) for chunk in chunks), strict=True)
+        played[name] = (Decisions.concatenate(list(decisions)), Outcome.joined(outcomes))
+    return played
+
+
+def _grade_games(
+    played: Played, schedule: Schedule, progress: bool, sampled: Mapping[str, bool | None], complete: bool
+) -> Grades:
+    """Value every move of the games that were played, which are the first of the schedule."""
     variant = schedule.game.options
-    total_games = schedule.deals * len(agents)
-    require_room(**variant, extra=MAX_BYTES_PER_GAME * total_games)
-    with progress_bar("Playing", total_games, progress) as bar:
-        played = [record(agent, schedule, bar) for agent in agents]
-    optimum, graded_by_agent = _grade_decisions([decisions for decisions, _ in played], variant, progress)
+    _, first_outcome = next(iter(played.values()))
+    schedule = replace(schedule, deals=first_outcome.games)
+    optimum, graded_by_agent = _grade_decisions([decisions for decisions, _ in played.values()], variant, progress)
     longest_game = 1 + max(int(graded.move_indices.max(initial=0)) for graded in graded_by_agent)
 
     grades = []
     moves = {}
     best_moves = {}
-    for agent, (decisions, outcome), graded in zip(agents, played, graded_by_agent, strict=True):
-        grades.append(_grade(agent.name, graded, outcome, schedule, optimum, longest_game, sampled.get(agent.name)))
+    for (name, (decisions, outcome)), graded in zip(played.items(), graded_by_agent, strict=True):
+        grades.append(_grade(name, graded, outcome, schedule, optimum, longest_game, sampled.get(name)))
         observations = encode(decisions.boards, decisions.decks)
-        moves[agent.name] = Moves(
-            decisions.deals, graded.move_indices + 1, observations, decisions.actions, graded.losses
-        )
-        best_moves[agent.name] = graded.best_actions
+        moves[name] = Moves(decisions.deals, graded.move_indices + 1, observations, decisions.actions, graded.losses)
+        best_moves[name] = graded.best_actions
     return Grades(
         options=variant,
         seed=schedule.chosen_seed,
@@ -69,6 +103,7 @@ def grade_whole_games(
         agents=grades,
         moves=moves,
         best_moves=best_moves,
+        complete=complete,
     )
 
 

@@ -67,6 +67,7 @@ class Grades(Result):
     agents: list[Grade]
     moves: dict[str, Moves]  # by agent
     best_moves: dict[str, Array]  # by agent: the best action in the position of each of its moves
+    complete: bool = True  # false if the games were interrupted, or an agent failed
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `tally grade --json` prints."""
@@ -76,6 +77,7 @@ class Grades(Result):
             "seed": self.seed,
             "deal_seed": self.deal_seed,
             "games": self.games,
+            "complete": self.complete,
             "optimum": self.optimum,
             "agents": self.agents,
         }
@@ -95,7 +97,7 @@ class Grades(Result):
 
     def tables(self) -> list[Table]:
         """Describe the table of the agents, and a table of their losses at each move of a game."""
-        title = f"{self.games:,} games against an optimum of {self.optimum:,.2f}"
+        title = self.marked(f"{self.games:,} games against an optimum of {self.optimum:,.2f}")
         note = interval_note(interval for agent in self.agents for interval in (agent.points_lost_ci95, agent.ci95))
         by_move = [TextColumn("Move", "The move's number in a game.", [str(move) for move in self._move_numbers])]
         for agent in self.agents:
@@ -107,7 +109,8 @@ class Grades(Result):
         """Describe a plot of the points lost in a game, and a plot of those lost at each move."""
         by_game = {agent.name: Estimate.of(agent.points_lost, agent.points_lost_ci95) for agent in self.agents}
         by_move = {agent.name: Line(self._move_numbers, agent.loss_by_move) for agent in self.agents}
-        return [IntervalPlot(LOSS_LABEL, by_game, {"perfect": 0}), LinePlot("Move", LOSS_LABEL, by_move)]
+        label = self.marked(LOSS_LABEL)
+        return [IntervalPlot(label, by_game, {"perfect": 0}), LinePlot("Move", label, by_move)]
 
     @property
     def _move_numbers(self) -> range:

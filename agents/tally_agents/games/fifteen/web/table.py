@@ -160,7 +160,8 @@ class FifteenTable(Table):
         return {"unit": ratings.unit, "moves": best_first(moves)}
 
     def score_of(self, named_agent: NamedAgent) -> int:
-        return int(play_alone(named_agent, Schedule(self.game, self.seed, 1)).mean_score_by_deal[0])
+        outcome = play_alone(named_agent, Schedule(self.game, self.seed, deals=1), slice(0, 1))
+        return int(outcome.mean_score_by_deal[0])
 
     def review(self, named_agent: NamedAgent) -> View:
         states = np.concatenate([cleared.state for cleared in self.cleared])

@@ -151,4 +151,4 @@ class SeatedNetwork(SeatedAgent, CompiledAgent):
     @property
     def play_seats(self) -> Callable[[Array, Array, int], None] | None:
         """None if the agent samples or ignores the masks, since inside the engine it plays its best legal action."""
-        return self._play_seats if self.masking and not self.rng else None
+        return self._play_seats if self.masking and not self.randomness else None

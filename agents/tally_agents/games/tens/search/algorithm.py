@@ -20,6 +20,7 @@ from tally_agents.games.tens.frozen_win_probability.champion_baseline import num
 from tally_agents.games.tens.search.determinizations import Sampler
 from tally_agents.games.tens.search.rollouts import BaseAgent, Rollouts
 from tally_agents.games.tens.search.settings import SearchSettings
+from tally_agents.randomness import Randomness
 from tally_env.backend.jit import allocating_kernel
 from tally_env.core.types import Array
 
@@ -55,14 +56,14 @@ class Search:
     def __init__(self, settings: SearchSettings, agent: BaseAgent, seed: int = 0, budget: int | None = None) -> None:
         self.settings = settings
         self.agent = agent
-        self.rng = np.random.default_rng(seed)
+        self.randomness = Randomness(seed)
         self.budget = budget or settings.default_budget
         self.rating_unit = getattr(agent, "rating_unit", "points")
 
     @batched
-    def act(self, observations: Array, masks: Array) -> Array:
+    def act(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Array:
         """Return the candidate with the highest value in each position, or 0 where the mask is empty."""
-        return self.search(observations, masks).chosen
+        return self.search(observations, masks, random_keys).chosen
 
     @batched
     def rate(self, observations: Array, masks: Array) -> Array:
@@ -84,7 +85,7 @@ class Search:
         ratings[np.arange(len(masks)), candidates.chosen] = just_above
         return np.where(masks, ratings, -np.inf)
 
-    def search(self, observations: Array, masks: Array) -> Candidates:
+    def search(self, observations: Array, masks: Array, random_keys: Array | None = None) -> Candidates:
         """Choose the candidates in a batch of positions, and estimate the value of each."""
         observations, masks = playable(observations, masks)
         settings = self.settings
@@ -97,7 +98,8 @@ class Search:
         if not len(rows):
             return Candidates(actions, priors, values)
 
-        sampler = settings.sampler(observations[rows], self.rng)
+        keys = self.randomness.keys(len(rows), None if random_keys is None else random_keys[rows])
+        sampler = settings.sampler(observations[rows], keys)
         for position, row in enumerate(rows.tolist()):
             if (count := counts[row]) > 1:
                 opponents = num_players(observations[row]) - 1

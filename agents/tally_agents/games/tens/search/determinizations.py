@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from tally_agents.randomness import derive_each
 from tally_env.backend.jit import allocating_kernel, kernel
 from tally_env.core.cards import RANK, SUIT
-from tally_env.core.rng import derive
 from tally_env.core.types import Array
 from tally_env.tens import rules
 from tally_env.tens.rules import TensState
@@ -22,11 +22,11 @@ SUITS = 4
 
 
 class Sampler(ABC):
-    """Samples determinizations for each of a batch of observations."""
+    """Samples determinizations for each of a batch of observations. Each position has a random key of its own."""
 
-    def __init__(self, observations: Array, rng: np.random.Generator) -> None:
+    def __init__(self, observations: Array, position_keys: Array) -> None:
         self.observations = observations
-        self.rng = rng
+        self.position_keys = position_keys
 
     @cached_property
     def visible(self) -> tuple[Array, Array]:
@@ -51,10 +51,6 @@ class OneRoundSampler(Sampler):
     It forgets the totals and any reshuffle, and gives all the opponents' discards to the next seat.
     """
 
-    def __init__(self, observations: Array, rng: np.random.Generator) -> None:
-        super().__init__(observations, rng)
-        self.key = int(rng.integers(2**63))
-
     def _visible_states(self) -> tuple[Array, Array]:
         known, unseen = super()._visible_states()
         known["round"] = known["totals"] = known["reshuffles"] = 0
@@ -62,7 +58,7 @@ class OneRoundSampler(Sampler):
         return known, unseen
 
     def keys(self, position: int, start: int, stop: int) -> Array:
-        return _derived_keys(self.key, position, start, stop)
+        return derive_each(self.position_keys[position], np.arange(start, stop))
 
 
 class StratifiedSampler(Sampler):
@@ -72,7 +68,7 @@ class StratifiedSampler(Sampler):
     """
 
     def keys(self, position: int, start: int, stop: int) -> Array:
-        keys = self.rng.integers(2**63, size=OVERSAMPLING * (stop - start))
+        keys = derive_each(self.position_keys[position], np.arange(OVERSAMPLING * start, OVERSAMPLING * stop))
         strata = np.empty(len(keys), np.uint8)  # NumPy sorts so small a type in linear time
         known, unseen = self.visible
         _write_strata(known[position], unseen[position], keys, strata)
@@ -86,11 +82,6 @@ def _deal(known: Array, unseen: Array, position: int, keys: Array) -> Array:
         states[i] = known[position]
         determinize(states[i], unseen[position], key)
     return states
-
-
-@allocating_kernel
-def _derived_keys(key: int, position: int, start: int, stop: int) -> Array:
-    return np.array([derive(derive(key, position), sample) for sample in range(start, stop)])
 
 
 @kernel

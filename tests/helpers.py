@@ -82,13 +82,13 @@ def torch_network(spec, game="fifteen"):
     return network
 
 
-def trainer(config, checkpoint=None):
+def trainer(config, checkpoint=None, allow_pickle=False):
     """The state of a PPO run, outside any run folder."""
     from tally_agents.api.plans import plan_of
-    from tally_agents.api.trust import NO_TRUST
+    from tally_agents.api.trust import Trust
     from tally_agents.training.trainer import seeded_trainer
 
-    with seeded_trainer(plan_of(config, NO_TRUST), checkpoint) as made:
+    with seeded_trainer(plan_of(config, Trust(allow_pickle)), checkpoint) as made:
         return made
 
 

@@ -31,6 +31,8 @@ def mistakes(games: Records[rules.TensState], game: Game) -> None:
 # What each example must print, after 512 steps of training if it trains.
 EXAMPLES = {
     "attention.py": r"runs/run +[\d,]{3,}\.\d ± .* 0\n",
+    "expectimax.py": r"Expectimax +0\.\d{3}",
+    "mappo.py": r"runs/run wins \d+\.\d+% of their games",
     "ismcts.py": r"ISMCTS +\d+\.\d% .* 0\n",
     "masks_study.py": r"masking=True, illegal_penalty=0, algorithm=dqn .* 5 ",
     "memory_study.py": r"board, lstm: \d+\.\d ± \d+\.\d points lost",

@@ -108,17 +108,13 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], NpRandomSeeding)
 
     def _autoreset_in_same_step(self, time_step: TimeStep) -> None:
         """Deal new games in the rows that have ended, and move their last step to `final_obs` and `final_info`."""
-        ended, rows = self._ended, np.flatnonzero(self._ended)
-        final_observations = np.full(self.num_envs, None, object)
-        for row in rows:
-            final_observations[row] = time_step.observation[row].copy()
-        final_info = {key: np.zeros_like(value) for key, value in time_step.info.items()}
+        rows = np.flatnonzero(self._ended)
+        last_observations = time_step.observation[rows]
+        last_info = {key: values[rows] for key, values in time_step.info.items()}
         time_step.observation[rows], info = self.batch.restart(rows)
-        for key, value in info.items():
-            final_info[key][rows] = time_step.info[key][rows]
-            time_step.info[key][rows] = value
-        final = {"final_obs": final_observations, "final_info": _add_key_masks(final_info, ended)}
-        time_step.info.update(_add_key_masks(final, ended))
+        for key, values in info.items():
+            time_step.info[key][rows] = values
+        add_final_step(time_step.info, self._ended, last_observations, last_info)
         self._ended = np.zeros(self.num_envs, bool)
         self._episode_lengths[rows] = 0
 
@@ -180,6 +176,18 @@ class BatchVectorEnv(gym.vector.VectorEnv[Array, Array, Array], NpRandomSeeding)
         if present is None:
             return _add_key_masks(info, device.full((self.num_envs,), True, np.bool_))
         return _add_key_masks(info, device.send(present))
+
+
+def add_final_step(info: Info, has_ended: Array, last_observations: Array, last_info: Info) -> None:
+    """Add `final_obs` and `final_info` to a step's info, from arrays with an entry for each game that ended."""
+    final_observations = np.full(len(has_ended), None, object)
+    for row, observation in zip(np.flatnonzero(has_ended), last_observations, strict=True):
+        final_observations[row] = observation
+    final_info = {key: np.zeros_like(info[key]) for key in last_info}
+    for key, values in last_info.items():
+        final_info[key][has_ended] = values
+    final = {"final_obs": final_observations, "final_info": _add_key_masks(final_info, has_ended)}
+    info.update(_add_key_masks(final, has_ended))
 
 
 def _add_key_masks(info: Info, present: Array) -> Info:

@@ -19,6 +19,7 @@ class CustomAlgorithm(TorchAlgorithm):
     """Trains with a user's learner. Its class is imported only to train, since playing needs only the network."""
 
     obeys_masks = False  # a user's learner might not
+    can_play_every_seat = True
 
     @property
     def samples_by_default(self) -> bool:

@@ -1,5 +1,8 @@
 """Loads training configs: checks each against its game and its algorithm, and fills in the defaults."""
 
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -8,7 +11,7 @@ from pydantic import create_model
 from tally_agents.algorithms.custom import CustomAlgorithm
 from tally_agents.algorithms.dqn import DQN
 from tally_agents.algorithms.ppo import PPO
-from tally_agents.algorithms.sb3 import SB3Algorithm
+from tally_agents.algorithms.sb3 import SB3Algorithm, zoo
 from tally_agents.algorithms.sb3.class_names import LIBRARY_CLASS, SB3, untrusted_classes
 from tally_agents.algorithms.td import TD
 from tally_agents.api.games import DEFAULT_GAME, find_game
@@ -16,11 +19,12 @@ from tally_agents.core.config import Config, SelfPlaySettings
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Algorithm, by_default
 from tally_agents.core.schema import validated
+from tally_agents.envs.wrappers import imports_of
 from tally_agents.errors import TallyError, suggest
 from tally_agents.storage.checkpoints import Checkpoint
 from tally_agents.storage.config_files import ConfigSource, GivenConfig, with_changes
 from tally_agents.storage.runs import Run
-from tally_agents.user_code import REFERENCE
+from tally_agents.user_code import REFERENCE, imported
 from tally_env.core.checks import InputError
 
 # The built-in algorithms, by the name of their section in a config. A new algorithm adds a line here.
@@ -65,7 +69,33 @@ def load_config(source: ConfigSource | GivenConfig, changes: dict[str, Any] | No
         policy = settings.pop("policy", None)
         if isinstance(policy, dict) and "freeze" in policy:
             settings["policy"] = {"freeze": policy["freeze"]}
-    return _resolve(with_changes(settings, changes), given.name, is_stored=False)
+    # A plain dict may come from a stranger's run folder, so the class that it names must not be imported here.
+    importable = None if isinstance(source, dict) else settings.get("algorithm")
+    algorithm = str(changes.get("algorithm", settings.get("algorithm")))
+    may_be_sb3 = algorithm == importable or LIBRARY_CLASS.fullmatch(algorithm)
+    if may_be_sb3:  # before the changes, so that a change can replace a setting that one of RL Zoo's keys gave
+        settings = _without_zoo_forms(settings, algorithm, given.name, may_replace=False)
+    settings = with_changes(settings, changes)
+    if may_be_sb3:
+        settings = _without_zoo_forms(settings, algorithm, given.name, may_replace=True)
+    return _resolve(settings, given.name, is_stored=False)
+
+
+def _without_zoo_forms(settings: dict[str, Any], algorithm: str, source: object, may_replace: bool) -> dict[str, Any]:
+    """Translate RL Zoo's forms, if the algorithm is one of Stable-Baselines3's. See `zoo.translated`."""
+    if not (zoo.has_zoo_forms(settings.get("algorithm_args")) and is_sb3_class(algorithm)):
+        return settings
+    declared = () if LIBRARY_CLASS.fullmatch(algorithm) else inspect.signature(imported(algorithm)).parameters
+    with _naming(source):
+        return zoo.translated(settings, declared, may_replace)
+
+
+def is_sb3_class(algorithm: str) -> bool:
+    """Return whether an algorithm is one of Stable-Baselines3's, or a subclass. This imports a user's class."""
+    if LIBRARY_CLASS.fullmatch(algorithm):
+        return True
+    ancestors = getattr(imported(algorithm), "__mro__", ()) if REFERENCE.fullmatch(algorithm) else ()
+    return any(ancestor.__module__.startswith("stable_baselines3.") for ancestor in ancestors)
 
 
 def stored_config(settings: Any, source: object) -> Config:
@@ -101,14 +131,22 @@ def algorithm_in(checkpoint: Checkpoint) -> Algorithm:
 def possible_imports(config: Config) -> list[str]:
     """List the values in a config that may be a `module:name`, and so may make a run import a user's code."""
     opponents = config.self_play.opponents if config.self_play else ()
-    return [config.policy.kind, *untrusted_classes(config), config.evaluation.against or "", *opponents]
+    classes = [config.policy.kind, *untrusted_classes(config), *imports_of(config.wrappers)]
+    return [*classes, config.evaluation.against or "", *opponents]
 
 
 def _resolve(settings: Any, source: object, is_stored: bool) -> Config:
     """Turn nested settings into a config that can work. Every default is filled in here, and nowhere later."""
     config = validated(_config_class(*ALGORITHMS.items()), settings, source)
-    try:
+    with _naming(source):
         return completed(config, is_stored)
+
+
+@contextmanager
+def _naming(source: object) -> Iterator[None]:
+    """Put the name of a config before the message of any error in it."""
+    try:
+        yield
     except (TallyError, InputError) as error:
         raise TallyError(f"{source}: {error}") from None
 

@@ -28,6 +28,9 @@ def export(spec: str, path: Path) -> None:
     if design.kind != "mlp":
         reason = "MaskablePPO's MlpPolicy can only hold a policy of kind 'mlp'"
         raise TallyError(f"{spec} has policy.kind {design.kind!r}, which cannot be exported: {reason}")
+    if design.preprocesses:
+        reason = "a MaskablePPO model holds neither, so it would play differently"
+        raise TallyError(f"{spec} has policy.normalize or policy.frame_stack, and cannot be exported: {reason}")
     require_extra("train", "tally export")
     from sb3_contrib import MaskablePPO
 

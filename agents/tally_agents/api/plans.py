@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from tally_agents.algorithms.sb3.class_names import SB3
 from tally_agents.api.checksums import opponents_in, weight_checksums
-from tally_agents.api.configs import algorithm_in, algorithm_of, completed, game_of
+from tally_agents.api.configs import algorithm_in, algorithm_of, completed, game_of, is_sb3_class
 from tally_agents.api.loading import checkpoint_of, resolve
 from tally_agents.api.sb3_models import names_a_zip, zip_start
 from tally_agents.api.trust import Trust
@@ -19,7 +18,6 @@ from tally_agents.core.game import Game
 from tally_agents.errors import TallyError, is_from_users_code
 from tally_agents.evaluation.evaluator import Evaluator
 from tally_agents.training.plan import Plan, WarmStart
-from tally_agents.user_code import REFERENCE, imported
 from tally_env.core.seats import Opponent
 
 
@@ -32,7 +30,7 @@ def plan_of(config: Config, trust: Trust, resuming: bool = False) -> Plan:
     start = None
     if not resuming:
         config, start = with_init(config, trust)
-    algorithm = algorithm_of(config, _is_sb3(config))
+    algorithm = algorithm_of(config, is_sb3_class(config.algorithm))
     game = algorithm.game
     if not resuming:
         algorithm.check_new_run()
@@ -53,10 +51,12 @@ def with_init(config: Config, trust: Trust) -> tuple[Config, WarmStart | None]:
             start = _checkpoint_start(config.init, game, config.action_distribution)
 
         if isinstance(start.design, str):  # a network that `policy` cannot describe
-            if not _is_sb3(config):
+            if not is_sb3_class(config.algorithm):
                 reason = "an MlpPolicy with the same layers for both, and relu, tanh or silu"
                 raise TallyError(f"{config.init} is not {reason}: only its own algorithm can start from it")
-            return config, start
+            policy = config.policy.model_copy(update=start.preprocessing)
+            _require_same_design(config.policy, policy, config.init)
+            return config.model_copy(update={"policy": policy}), start
         kind = game.policies.kinds.get(config.policy.kind)
         if kind and kind.builds_on == start.design:
             return config, start
@@ -101,16 +101,6 @@ def _fixed_opponents(settings: SelfPlaySettings, game: Game, seed: int, trust: T
             name: name if name in in_the_engine else resolve(name, trust).build(game, seed)
             for name in settings.fixed_opponents
         }
-
-
-def _is_sb3(config: Config) -> bool:
-    """Return whether the algorithm is one of Stable-Baselines3's, or a subclass. This imports a user's class."""
-    if config.algorithm_section == SB3:
-        return True
-    if not REFERENCE.fullmatch(config.algorithm):
-        return False
-    ancestors = getattr(imported(config.algorithm), "__mro__", ())
-    return any(ancestor.__module__.startswith("stable_baselines3.") for ancestor in ancestors)
 
 
 def _checkpoint_start(spec: str, game: Game, action_distribution: str | None) -> WarmStart:

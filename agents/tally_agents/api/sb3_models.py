@@ -5,8 +5,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tally_agents.algorithms.preprocessed import preprocessed
 from tally_agents.algorithms.sb3.class_names import SB3
 from tally_agents.api.configs import algorithm_of, stored_config
+from tally_agents.core.config import PolicySettings
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Weights
 from tally_agents.core.sources import Source
@@ -56,14 +58,11 @@ def model_source(name: str, model: Any, sample: bool | None) -> Source:
 
 def zip_start(spec: str, game: Game, allow_pickle: bool) -> WarmStart:
     """Return a saved model's weights and architecture, for a run in this game whose `init` names the model."""
-    from tally_agents.networks.weights import weights_of
-
     saved = _read(spec, allow_pickle, "starting from")
-    if saved.was_normalised(game) or (model := saved.model(game)).normalizer:
-        raise TallyError(
-            f"{saved.path} sees its observations through VecNormalize, which a run does not, so no run can start "
-            f"from it. It can be played, with its statistics, as {saved.path}@statistics.pkl"
-        )
+    from tally_agents.networks.weights import weights_of
+    from tally_agents.sb3.normalization import statistics_of
+
+    model = saved.model(game)
     run_env = game.engine(1)
     model_env = model.trained_on.engine(1)
     if (run_env.observation_space, run_env.action_space) != (model_env.observation_space, model_env.action_space):
@@ -71,7 +70,18 @@ def zip_start(spec: str, game: Game, allow_pickle: bool) -> WarmStart:
             if value != getattr(game, key):
                 raise TallyError(f"{saved.path} was trained with {key} {value!r}: set env.{key} to that")
         raise TallyError(f"{saved.path} picks each card by itself, which a run does only with masking: false")
-    return WarmStart(weights_of(model.policy), model.design, saved.path)
+
+    weights = weights_of(model.policy)
+    if saved.record:
+        weights = saved.record.with_statistics(weights)
+    elif model.normalizer:
+        weights |= statistics_of(model.normalizer).weights()
+    is_normalized = bool(model.normalizer or (saved.record and saved.record.statistics))
+    preprocessing = {"normalize": is_normalized, "frame_stack": saved.frame_stack}
+    design = model.design
+    if isinstance(design, PolicySettings):
+        design = design.model_copy(update=preprocessing)
+    return WarmStart(weights, design, saved.path, preprocessing)
 
 
 def _read(spec: str | Path, allow_pickle: bool, purpose: str) -> "SavedModel":
@@ -110,7 +120,8 @@ def _recorded_source(
     The run's algorithm plays the weights, so that the zip makes the same moves as the run folder.
     """
     algorithm = algorithm_of(stored_config(record.config, name), is_sb3=record.method == SB3)
-    trained_on = algorithm.game
+    weights = record.with_statistics(weights)
+    config, trained_on = algorithm.config, algorithm.game
     samples = algorithm.samples_by_default if sample is None else sample and algorithm.has_distribution
     # Importing a module runs its code, and the zip may come from anyone. So if the record names a module, the model's
     # own policy object plays instead.
@@ -121,7 +132,9 @@ def _recorded_source(
             raise TallyError(f"{name} plays {trained_on.title}, not {game.title}")
         sampling_seed = seed if samples else None
         if names_a_module:
-            policy = model_for(trained_on).player(sampling_seed, algorithm.config.masking)
+            network_player = model_for(trained_on)._replace(normalizer=None).player(sampling_seed, config.masking)
+            policy = preprocessed(network_player, config.policy)
+            policy.load_weights(weights, name)
         else:
             policy = algorithm.player(weights, name, sampling_seed)
         return _adapted(name, policy, trained_on, game, samples)

@@ -1,11 +1,13 @@
 """The settings of a training run, in a form that knows no particular game or algorithm."""
 
+import reprlib
 from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import BeforeValidator, Field, JsonValue
 
 from tally_agents.core.schema import Model, Version, Whole, typed
+from tally_agents.user_code import REFERENCE
 
 Count = Annotated[Whole, Field(ge=1, le=10**12)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -26,7 +28,14 @@ class PolicySettings(Model):
     layers: list[Annotated[Whole, Field(ge=1, le=2048)]] = Field(default=[128, 128], min_length=1, max_length=8)
     activation: Literal["relu", "tanh", "silu"] = "relu"
     args: Arguments = Field(default={})
+    normalize: bool = False  # standardise the observations by running statistics, which the checkpoint keeps
+    frame_stack: Annotated[Whole, Field(ge=1, le=256)] = 1  # how many of its latest observations the network is given
     freeze: list[str] = Field(default=[])  # patterns of the names of parameters that training leaves alone
+
+    @property
+    def preprocesses(self) -> bool:
+        """Whether the network is given something other than the game's own observation."""
+        return self.normalize or self.frame_stack > 1
 
     @property
     def design(self) -> Self:
@@ -52,6 +61,8 @@ class SelfPlaySettings(Model):
     snapshot_every: Count = 500_000  # time steps
     pool_size: Annotated[Whole, Field(ge=1, le=100)] = 8  # the number of snapshots that are kept
     objective: Literal["margin", "win"] = "margin"
+    seats: Literal["one", "all"] = "one"  # with `all`, the learner also plays every seat that draws `current`
+    shaping: bool = True  # false gives the game's own reward
     rounds: list[Whole] | None = Field(default=None, min_length=1)  # by default 1, or env.rounds to win
     max_turns: list[Whole] | None = Field(default=None, min_length=1)  # by default env.max_turns
     stack_bonuses: list[bool] | None = Field(default=None, min_length=1)  # by default env.stack_bonuses
@@ -60,6 +71,15 @@ class SelfPlaySettings(Model):
     def fixed_opponents(self) -> list[str]:
         """The names of the opponents that are not the policy itself."""
         return [name for name in self.opponents if name not in POLICY_OPPONENTS]
+
+
+def _as_wrapper(entry: Any) -> Any:
+    """Give an entry of `wrappers` the form `{"module:Class": arguments}`."""
+    if isinstance(entry, str):
+        entry = {entry: None}
+    if not (isinstance(entry, dict) and len(entry) == 1 and REFERENCE.fullmatch(str(*entry))):
+        raise ValueError(f"should be module:Class, or {{module:Class: {{arguments}}}}, not {reprlib.repr(entry)}")
+    return {str(name): {} if arguments is None else arguments for name, arguments in entry.items()}
 
 
 class Config(Model):
@@ -86,6 +106,7 @@ class Config(Model):
     illegal_penalty: NotNegative = 0.0
     algorithm: str
     algorithm_args: Arguments = Field(default={})
+    wrappers: list[Annotated[dict[str, Arguments], BeforeValidator(_as_wrapper)]] = Field(default=[])  # innermost first
     evaluation: EvaluationSettings = EvaluationSettings()
     self_play: SelfPlaySettings | None = None
 
@@ -98,6 +119,11 @@ class Config(Model):
     def plays_to_win(self) -> bool:
         """Whether the run maximizes its probability of winning, rather than its points."""
         return bool(self.self_play and self.self_play.objective == "win")
+
+    @property
+    def plays_every_seat(self) -> bool:
+        """Whether the learner plays several seats of a game, so that its rewards have a column for each seat."""
+        return bool(self.self_play and self.self_play.seats == "all")
 
     @property
     def algorithm_section(self) -> str:

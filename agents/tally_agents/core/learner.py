@@ -16,7 +16,10 @@ from tally_agents.core.config import Config, PolicySettings
 from tally_agents.core.game import Game
 from tally_agents.core.schema import M, Model
 from tally_agents.envs.episodes import Episodes
+from tally_agents.envs.preprocessing import RunningStatistics
+from tally_agents.envs.training_episodes import TrainingEpisodes
 from tally_agents.errors import TallyError
+from tally_env.adapters.sub_envs import SubEnvs
 from tally_env.core.batch import Batch
 from tally_env.core.types import Agent, Array
 
@@ -98,12 +101,16 @@ class Algorithm(ABC):
         settings: That section of this config. It is None for a user's learner.
         has_distribution: Whether the policy is a distribution over actions, from which its agents can sample.
         obeys_masks: Whether masking is certain to keep the learner from illegal actions.
+        can_preprocess: Whether it honours `policy.normalize` and `policy.frame_stack`.
+        can_play_every_seat: Whether it honours `self_play.seats: all`.
         largest_sound_error: The largest error of the value function, in points, that is not taken for divergence.
     """
 
     section: ClassVar[type[Model]]
     has_distribution = True
     obeys_masks: ClassVar[bool] = True
+    can_preprocess: ClassVar[bool] = False
+    can_play_every_seat: ClassVar[bool] = False
     largest_sound_error: ClassVar[float] = 100_000
 
     def __init__(self, config: Config, game: Game) -> None:
@@ -183,6 +190,12 @@ class Algorithm(ABC):
                 "masks cannot keep a policy that picks each card by itself to the legal subsets: "
                 "leave action_distribution out, or set masking to false"
             )
+        if config.policy.preprocesses and not self.can_preprocess:
+            subject = f"{config.algorithm} with policy.kind {config.policy.kind!r}"
+            raise TallyError(f"{subject} cannot honour policy.normalize or policy.frame_stack: 'mlp' and 'lstm' can")
+        if config.plays_every_seat and not self.can_play_every_seat:
+            advice = "use ppo, or a learner of your own"
+            raise TallyError(f"{config.algorithm} cannot honour self_play.seats 'all': {advice}")
         if config.illegal_penalty and config.masking and self.obeys_masks:
             raise TallyError("illegal_penalty has no effect, as masks rule out illegal actions: set masking to false")
 
@@ -222,11 +235,21 @@ class Algorithm(ABC):
             seed: Chooses the deals.
         """
 
-    def task(self, network: Any, engine: Callable[[], Batch], seed: int) -> Task:
-        """Deal the training games, and return the `Task` for a learner that plays them through `Episodes`."""
-        episodes = Episodes(engine(), masking=self.config.masking, illegal_penalty=self.config.illegal_penalty)
+    def task(
+        self, network: Any, engine: Callable[[], Batch], seed: int, statistics: RunningStatistics | None = None
+    ) -> Task:
+        """Deal the training games, and return the `Task` for a learner that plays them through `Episodes`.
+
+        `statistics` are those of a policy that normalises its observations.
+        """
+        config = self.config
+        episodes: Any = Episodes(engine(), masking=config.masking, illegal_penalty=config.illegal_penalty)
+        if config.wrappers or config.policy.preprocesses:
+            sub_envs = SubEnvs(episodes.batch, self.game.env_id, self.game.model_dump())
+            episodes = TrainingEpisodes(episodes, config.wrappers, sub_envs, statistics, config.policy.frame_stack)
+            episodes.try_wrappers(seed)
         episodes.reset(seed)
-        return Task(self.config, network, episodes)
+        return Task(config, network, episodes)
 
 
 def by_default(settings: M, **defaults: Any) -> M:

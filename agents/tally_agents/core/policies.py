@@ -24,6 +24,8 @@ class PolicyKind:
         agent: The `CompiledAgent` that plays the network's weights without torch.
         needs: The conditions that the game's options must meet.
         needs_masks: Whether the network scores only legal actions, and so cannot be trained without masks.
+        takes_any_inputs: Whether the network can be given standardised or stacked observations. Most kinds cannot,
+            because they read the cards from the observation.
         builds_on: The architecture of another policy that this one contains. A config's `init` may name such a policy.
     """
 
@@ -31,13 +33,16 @@ class PolicyKind:
     agent: str
     needs: Sequence[Need] = ()
     needs_masks: bool = False
+    takes_any_inputs: bool = False
     builds_on: PolicySettings | None = None
 
 
 # The kinds that suit any game.
 GENERAL_KINDS = {
-    "mlp": PolicyKind("tally_agents.networks.mlp:MLP", "tally_agents.compiled.mlp:MLPAgent"),
-    "lstm": PolicyKind("tally_agents.networks.lstm:LSTM", "tally_agents.compiled.lstm:LSTMAgent"),
+    "mlp": PolicyKind("tally_agents.networks.mlp:MLP", "tally_agents.compiled.mlp:MLPAgent", takes_any_inputs=True),
+    "lstm": PolicyKind(
+        "tally_agents.networks.lstm:LSTM", "tally_agents.compiled.lstm:LSTMAgent", takes_any_inputs=True
+    ),
 }
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from tally_env.backend.jit import kernel
 from tally_env.core import rng
-from tally_env.core.batch import EVERY_ROW, TimeStep
-from tally_env.core.seats import Opponent, SeatBatch
-from tally_env.core.turns import NOBODY, Rules
-from tally_env.core.types import Array
+from tally_env.core.batch import TimeStep
+from tally_env.core.seats import CALLER, Opponent, SeatBatch
+from tally_env.core.turns import MOVER, NOBODY, Rules
+from tally_env.core.types import Array, Info
 
 PERCENT = 100
 # An opponent is drawn by picking one of this many tickets, so its share of the seats is honoured to one part in this.
@@ -20,7 +20,7 @@ SEATING_STREAM = -1  # derives the random numbers for a game's seating from its 
 class OpponentShare(NamedTuple):
     """An opponent in self-play, and how often it gets a seat."""
 
-    opponent: Opponent
+    opponent: Opponent | None  # None if the learner plays those seats itself
     weight: float  # relative to the other opponents' weights
 
 
@@ -40,51 +40,76 @@ def _draw_opponents(streams: Array, game_numbers: Array, seating: Array, tickets
 class SelfPlayBatch(SeatBatch):
     """Games whose opponents are drawn anew at each deal.
 
-    The reward is the change in a potential, which measures how well the game is going for seat 0.
+    A seat's reward is the change in its potential, which measures how well the game is going for it.
+
+    If the learner may draw other seats too, each row shows the seat that is to move, which is `info["seat"]`. The
+    rewards then have a column for each seat, since one seat's move can pay another.
 
     Args:
         rules: The game.
         num_envs: The number of games that are played at once.
         opponents: Who may be drawn for the other seats.
-        objective: With `margin`, the potential is what seat 0 has earned, less the mean of the other seats. With
-            `win`, it is 0 until the game ends, and then seat 0's share of the win in percent.
+        objective: With `margin`, a seat's potential is what it has earned, less the mean of the other seats. With
+            `win`, it is 0 until the game ends, and then the seat's share of the win in percent.
     """
 
     def __init__(self, rules: Rules, num_envs: int, opponents: OpponentShares, objective: str) -> None:
-        any_opponent = next(iter(opponents.values())).opponent  # fills the seats until the first deal
-        super().__init__(rules, num_envs, any_opponent)
+        super().__init__(rules, num_envs, next(iter(opponents.values())).opponent)  # fills the seats until a deal
         # The number that stands for each opponent in `seating`.
-        self.opponent_numbers = {name: self._add_opponent(share.opponent) for name, share in opponents.items()}
+        numbers = [self._add_opponent(share.opponent) for share in opponents.values()]
         cumulative_weights = np.cumsum([share.weight for share in opponents.values()])
         ticket_midpoints = (np.arange(NUM_TICKETS) + 0.5) / NUM_TICKETS
         ticket_owners = np.searchsorted(cumulative_weights / cumulative_weights[-1], ticket_midpoints)
-        self.tickets = np.array(list(self.opponent_numbers.values()))[ticket_owners]  # each is an opponent's number
+        self.tickets = np.array(numbers)[ticket_owners]  # each is an opponent's number
         self.to_win = objective == "win"
-        self.potentials = np.zeros(num_envs)
+        self.learns_every_seat = CALLER in numbers
+        self.potentials = np.zeros((num_envs, self.players if self.learns_every_seat else 1))  # by row and seat
+
+    def _add_opponent(self, opponent: Any) -> int:
+        return CALLER if opponent is None else super()._add_opponent(opponent)
 
     def _step(self, actions: Any, autoreset: bool) -> TimeStep:
         if autoreset:
             raise ValueError("self-play deals through restart(), which also draws the new opponents")
         time_step = super()._step(actions, False)
-        time_step.reward[:] = self._update_potentials(self._games, EVERY_ROW)
-        return time_step
+        rewards = self._update_potentials()
+        return time_step._replace(reward=rewards if self.learns_every_seat else rewards[:, 0])
 
     def _start_games(self, games: Array, rows: Array) -> None:
         super()._start_games(games, rows)
-        self._update_potentials(games, rows)
+        self.potentials[rows] = 0
 
-    def _update_potentials(self, games: Array, rows: Array | slice) -> Array:
-        """Bring the potentials of some rows up to date, and return the changes, which are the rewards."""
-        earned = self.rules.earned(games)
-        if self.to_win:
-            is_leader = earned == earned.max(axis=1, keepdims=True)
-            is_over = self.rules.movers(games) == NOBODY
-            potentials = PERCENT * is_over * is_leader[:, 0] / is_leader.sum(axis=1)
-        else:
-            potentials = earned[:, 0] - earned[:, 1:].mean(axis=1)
-        rewards = potentials - self.potentials[rows]
-        self.potentials[rows] = potentials
+    def _update_potentials(self) -> Array:
+        """Bring the potentials up to date, and return the changes, which are the rewards."""
+        potentials = self._results_so_far()[:, : self.potentials.shape[1]]
+        rewards = potentials - self.potentials
+        self.potentials = potentials
         return rewards
+
+    def _results_so_far(self) -> Array:
+        """Return the sum of the game's own rewards so far, for each game and seat."""
+        earned = self.rules.earned(self._games)
+        if not self.to_win:
+            return earned - (earned.sum(axis=1, keepdims=True) - earned) / (self.players - 1)
+        is_leader = earned == earned.max(axis=1, keepdims=True)
+        is_over = self.rules.movers(self._games) == NOBODY
+        return PERCENT * is_over[:, None] * is_leader / is_leader.sum(axis=1, keepdims=True)
+
+    def _waiting_for_agents(self, movers: Array, seating: Array) -> Array:
+        waiting = super()._waiting_for_agents(movers, seating)
+        return waiting[seating[waiting, movers[waiting]] != CALLER]
+
+    def _observe(self, games: Array, rows: Array | slice, seat: int = 0) -> tuple[Array, Info]:
+        if not self.learns_every_seat:
+            return super()._observe(games, rows)
+        observations, info = super()._observe(games, rows, MOVER)
+        # A finished game's record may name an opponent as its mover, so such a game is shown to seat 0.
+        if len(finished := np.flatnonzero(self.rules.movers(games) == NOBODY)):
+            finished_rows = np.arange(self.num_envs)[rows][finished]
+            observations[finished], finished_info = super()._observe(games.take(finished), finished_rows)
+            for key, values in finished_info.items():
+                info[key][finished] = values
+        return observations, info
 
     def _seat_players(self, games: Array, rows: Array) -> None:
         seating = self.seating[rows]

@@ -4,6 +4,7 @@ Stable-Baselines3 saves the statistics in a file of their own, and a model does 
 keeps the last observations that it was shown. Those reveal whether they were normalised, and by which statistics.
 """
 
+import pickle
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from tally_agents.core.game import Game
 from tally_agents.envs.episodes import Episodes
+from tally_agents.envs.preprocessing import RunningStatistics
 from tally_agents.errors import TallyError, first_line, option
 from tally_agents.sb3.vec_env import TrainingVecEnv
 from tally_agents.sb3.zip_spec import NO_STATISTICS, ZipSpec
@@ -21,6 +23,7 @@ from tally_agents.user_code import look_in_working_folder
 from tally_env.core.types import Array
 
 USUAL_FILE_NAME = "vecnormalize.pkl"
+HUGE_VARIANCE = 1e30  # makes `VecNormalize` give 0 for an entry
 SAMPLE_DEALS = 256  # `ObservationGrid` finds the values that an entry can take from these deals' first observations
 ROUNDING_ERROR = 1e-4  # the most that float32 arithmetic changes an observation
 # How far statistics may have moved if their wrapper took more steps before it was saved, as in `evaluate_policy`.
@@ -204,3 +207,26 @@ def _recent_moments(normalizer: Any) -> list[tuple[Array, Array]]:
     earlier_mean = earlier_sum / earlier_count
     earlier_variance = np.maximum(earlier_sum_of_squares / earlier_count - earlier_mean**2, 0)
     return [(moments.mean, moments.var), (earlier_mean, earlier_variance)]
+
+
+def statistics_of(normalizer: Any) -> RunningStatistics:
+    """Convert a `VecNormalize` into the statistics of `policy.normalize`, which then give the same inputs."""
+    moments = normalizer.obs_rms
+    statistics = RunningStatistics(len(moments.mean))
+    statistics.mean[:] = moments.mean
+    statistics.variance[:] = np.maximum(moments.var, np.finfo(float).tiny)  # ours would ignore an entry with none
+    statistics.count[:] = moments.count
+    statistics.clip[:] = normalizer.clip_obs
+    statistics.epsilon[:] = normalizer.epsilon
+    return statistics
+
+
+def pickled_normalizer(statistics: RunningStatistics, game: Game) -> bytes:
+    """Convert the statistics of `policy.normalize` into the file that `VecNormalize.load` reads."""
+    env = TrainingVecEnv(Episodes(game.training.engine(1)))
+    clip, epsilon = statistics.clip.item(), statistics.epsilon.item()
+    normalizer: Any = VecNormalize(env, training=False, norm_reward=False, clip_obs=clip, epsilon=epsilon)
+    normalizer.obs_rms.mean = statistics.mean
+    normalizer.obs_rms.var = np.where(statistics.variance > 0, statistics.variance, HUGE_VARIANCE)
+    normalizer.obs_rms.count = statistics.count.item()
+    return pickle.dumps(normalizer)

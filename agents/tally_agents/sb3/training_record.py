@@ -11,11 +11,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from pydantic import Field
 from torch import Tensor
 
 from tally_agents.core.schema import Model, Version, validated
+from tally_agents.envs.preprocessing import RunningStatistics
 from tally_agents.storage.checkpoints import read_checkpoint
 from tally_agents.storage.runs import Run
+from tally_env.core.types import Array
 
 ATTRIBUTE = "tally_record"
 
@@ -27,6 +31,11 @@ class Record(Model):
     config: dict[str, Any]
     method: str
     digest: str  # of the weights that it describes
+    statistics: dict[str, list[float]] = Field(default={})  # with `policy.normalize`, by their names among the weights
+
+    def with_statistics(self, weights: Mapping[str, Array]) -> dict[str, Array]:
+        """Return the whole of the policy's weights, given those of its network."""
+        return {**weights, **{name: np.array(values) for name, values in self.statistics.items()}}
 
 
 def _digest(weights: Mapping[str, Tensor]) -> str:
@@ -36,9 +45,17 @@ def _digest(weights: Mapping[str, Tensor]) -> str:
     return digest.hexdigest()
 
 
-def recorded_zip(model: Any, config: dict[str, Any], method: str, exclude: Sequence[str] = ()) -> bytes:
+def recorded_zip(
+    model: Any,
+    config: dict[str, Any],
+    method: str,
+    statistics: RunningStatistics | None = None,
+    exclude: Sequence[str] = (),
+) -> bytes:
     """Save a model in Stable-Baselines3's format, with a record of the config that trained it."""
-    record = Record(version=1, config=config, method=method, digest=_digest(model.policy.state_dict()))
+    as_lists = {name: array.tolist() for name, array in statistics.weights().items()} if statistics else {}
+    digest = _digest(model.policy.state_dict())
+    record = Record(version=1, config=config, method=method, digest=digest, statistics=as_lists)
     setattr(model, ATTRIBUTE, record.model_dump(mode="json"))
     file = io.BytesIO()
     model.save(file, exclude=list(exclude))

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from tally_agents.envs.episodes import Episodes
 from tally_env.adapters.sub_envs import SubEnvs
-from tally_env.core.batch import METADATA, Batch, Seeds
+from tally_env.core.batch import METADATA, Seeds
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Array, Info
 
@@ -155,7 +155,8 @@ class TrainingVecEnv(BatchVecEnv):
 
     def __init__(self, episodes: Episodes, reward_scale: float = 1) -> None:
         super().__init__(episodes)
-        self.observation_space, self.action_space = plain_spaces(episodes.batch)
+        self.observation_space = episodes.observation_space
+        self.action_space = plain_action_space(episodes.batch.action_space)
         self.reward_scale = reward_scale
 
     def step_wait(self) -> Any:
@@ -167,7 +168,6 @@ class TrainingVecEnv(BatchVecEnv):
         return [False for _ in self._row_numbers(indices)]
 
 
-def plain_spaces(batch: Batch) -> tuple[Any, Any]:
-    """Return a batch's spaces as plain Gymnasium classes, so that a saved model opens without this package."""
-    actions = batch.action_space
-    return batch.observation_space, gym.spaces.MultiBinary(actions.shape[0]) if actions.shape else actions
+def plain_action_space(space: Any) -> Any:
+    """Return an action space as a plain Gymnasium class, so that a saved model opens without this package."""
+    return gym.spaces.MultiBinary(space.shape[0]) if space.shape else space

@@ -24,12 +24,13 @@ from torch import nn
 
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Weights
+from tally_agents.envs.preprocessing import input_space
 from tally_agents.errors import TallyError, first_line, option, users_code
 from tally_agents.networks.random_state import preserving_random_state
 from tally_agents.networks.torch_defaults import torch_defaults
 from tally_agents.sb3.model_checks import game_with_spaces, require_finite, require_same_bounds
 from tally_agents.sb3.models import SB3Model, untrained_policy
-from tally_agents.sb3.normalization import LastObservations, normalizer_of_zip, was_normalised
+from tally_agents.sb3.normalization import LastObservations, normalizer_of_zip
 from tally_agents.sb3.training_record import record_of_zip
 from tally_agents.sb3.zip_spec import NO_STATISTICS, ZipSpec, zip_spec
 from tally_agents.storage.checkpoints import MAX_BYTES
@@ -67,7 +68,10 @@ class SavedModel:
             require_finite(self.path, (tensor[~tensor.isinf()] for tensor in self.tensors.values()))
             self.record = record_of_zip(self.path, self.attributes, self.tensors)
         if self.record and spec.statistics not in (None, NO_STATISTICS):
-            raise TallyError(f"{self.path} was trained without VecNormalize, so it cannot use {spec.statistics}")
+            reason = "holds its own statistics" if self.record.statistics else "was trained without VecNormalize"
+            raise TallyError(f"{self.path} {reason}, so it cannot use {spec.statistics}")
+        with self._reading():
+            self.frame_stack = int(self.record.config["policy"].get("frame_stack", 1)) if self.record else 1
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -95,7 +99,9 @@ class SavedModel:
             shape = self.attributes["observation_space"]["_shape"]
             numbers = re.findall(r"\d+", str(self.attributes["action_space"].get("n")))  # as in np.int64(115)
             num_actions = int(numbers[-1]) if numbers else None
-            return game_with_spaces(self.path, None if shape is None else tuple(shape), num_actions, game)
+            if shape is not None:
+                shape = (*shape[:-1], shape[-1] // self.frame_stack)
+            return game_with_spaces(self.path, shape, num_actions, game)
 
     def _last_observations(self, game: Game) -> LastObservations:
         size = game.engine(1).observation_space.shape[0]
@@ -107,17 +113,12 @@ class SavedModel:
         is_ars = "n_delta" in self.attributes
         return LastObservations(shown, raw, is_off_policy, is_current=not is_ars, timesteps=timesteps)
 
-    def was_normalised(self, game: Game) -> bool | None:
-        """Whether `VecNormalize` changed its observations, or None if the zip does not show that."""
-        trained_on = self.trained_on(game)
-        return False if self.record else was_normalised(self._last_observations(trained_on), trained_on)
-
     @torch_defaults()
     def model(self, game: Game) -> SB3Model:
         """Load the policy and its statistics. One of the game's action modes must have the model's spaces."""
         trained_on = self.trained_on(game)
         normalizer = None
-        if not self.record:  # a model that we trained had no wrapper
+        if not self.record:  # a model that we trained has any statistics in its record
             with self._reading():
                 space = self.attributes["observation_space"]
                 require_same_bounds(self.path, _numbers_in(space["low"]), _numbers_in(space["high"]), trained_on)
@@ -125,7 +126,7 @@ class SavedModel:
             normalizer = normalizer_of_zip(self.spec, last, trained_on, self.allow_pickle)
         with preserving_random_state():
             with self._reading():
-                policy = _rebuilt_policy(self.attributes, self.tensors, trained_on.engine(1))
+                policy = _rebuilt_policy(self.attributes, self.tensors, trained_on.engine(1), self.frame_stack)
             policy = policy or self._unpickled_policy()
         require_finite(self.path, policy.parameters())
         return SB3Model(policy, normalizer, trained_on)
@@ -201,7 +202,7 @@ def _observations_in(entry: dict[str, Any] | None, size: int) -> Array | None:
     return np.frombuffer(data, dtype).reshape(-1, size)
 
 
-def _rebuilt_policy(attributes: dict[str, Any], weights: dict[str, torch.Tensor], batch: Batch) -> Any:
+def _rebuilt_policy(attributes: dict[str, Any], weights: dict[str, torch.Tensor], batch: Batch, frames: int) -> Any:
     """Rebuild a standard MLP or LSTM policy without unpickling. Return None for any other policy."""
     policy_class = REBUILDABLE_POLICIES.get(attributes["policy_class"].get("__module__"))
     policy_kwargs = attributes["policy_kwargs"]
@@ -210,7 +211,7 @@ def _rebuilt_policy(attributes: dict[str, Any], weights: dict[str, torch.Tensor]
     if policy_class is None or activation not in REBUILDABLE_ACTIVATIONS or other_keys:
         return None
     policy = policy_class(
-        batch.observation_space,
+        input_space(batch.observation_space, normalize=False, frame_stack=frames),
         batch.action_space,
         lr_schedule=lambda _: 0.0,
         net_arch={"pi": _layer_widths(weights, "policy_net"), "vf": _layer_widths(weights, "value_net")},

@@ -46,7 +46,8 @@ KNOWN_SUFFIXES = """
 # The names that each kind of folder keeps for its own files, even before it has written them. A folder's kind is known
 # by a JSON file in it that is named after the kind, such as `run.json`.
 RESERVED_NAMES = {
-    "run": r"(best|latest|step-\d+)\.(safetensors|zip)|progress\.csv|config\.yaml|run\.json|tensorboard",
+    "run": r"(best|latest|step-\d+)\.(safetensors|zip|vecnormalize\.pkl)"
+    r"|progress\.csv|config\.yaml|run\.json|tensorboard",
     "sweep": r"(sweep|summary)\.json|curves\.svg|best\.yaml",
     "solution": r"solution\.json|moves-\d+\.npy",
 }

@@ -32,7 +32,9 @@ class OpponentPool:
 
     def opponents(self, fixed_opponents: Mapping[str, Opponent]) -> OpponentShares:
         """Return every opponent in the settings with its share of the seats, given those that are not the policy."""
-        by_name = {**self.players, **fixed_opponents}
+        by_name: dict[str, Opponent | None] = {**self.players, **fixed_opponents}
+        if self.settings.seats == "all":
+            by_name[CURRENT] = None
         return {name: OpponentShare(by_name[name], share) for name, share in self.settings.opponents.items()}
 
     def prepare(self, timesteps: int) -> None:

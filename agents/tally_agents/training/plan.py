@@ -14,6 +14,7 @@ class WarmStart(NamedTuple):
     weights: Weights
     design: Design
     source: object  # names the weights in any error
+    preprocessing: Mapping[str, object] = {}  # for a design that is only a printout: `normalize` and `frame_stack`
 
 
 class Plan(NamedTuple):

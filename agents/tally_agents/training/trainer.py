@@ -12,6 +12,7 @@ import numpy as np
 from tally_agents.compiled.threads import allowing_threads
 from tally_agents.core.agents import NamedAgent
 from tally_agents.envs.seeds import VALIDATION_SEED, training_seed
+from tally_agents.envs.training_episodes import TrainingEpisodes
 from tally_agents.errors import TallyError, is_from_users_code, option
 from tally_agents.storage.checkpoints import Checkpoint, checkpoint_bytes, read_checkpoint
 from tally_agents.training.opponent_pool import OpponentPool
@@ -36,7 +37,12 @@ def seeded_trainer(plan: Plan, checkpoint: Checkpoint | None = None) -> Iterator
     with plan.algorithm.running(seed_32_bits), allowing_threads(config.threads):
         random.seed(seed_32_bits)
         np.random.seed(seed_32_bits)  # noqa: NPY002
-        yield Trainer(plan, checkpoint, seed)
+        trainer = Trainer(plan, checkpoint, seed)
+        try:
+            yield trainer
+        finally:
+            if isinstance(trainer.episodes, TrainingEpisodes):
+                trainer.episodes.close()
 
 
 class Trainer:

@@ -25,6 +25,7 @@ class AfterstateAlgorithm(Algorithm):
     """An algorithm that plays and learns in kernels, in the game's afterstate environment."""
 
     largest_sound_error = 2_000  # its network only corrects a baseline value, so it never starts far off
+    can_play_every_seat = True
 
     def completed(self) -> Config:
         """Fill in the policy's kind. In a multi-player game, also fill in self-play for the probability of winning."""
@@ -32,7 +33,7 @@ class AfterstateAlgorithm(Algorithm):
         changes: dict[str, Any] = {"policy": by_default(config.policy, kind=POLICY_KIND)}
         if self.game.training.self_play:
             self_play = config.self_play or SelfPlaySettings()
-            changes["self_play"] = by_default(self_play, objective="win", opponents={CURRENT: 1})
+            changes["self_play"] = by_default(self_play, objective="win", seats="all", opponents={CURRENT: 1})
         return config.model_copy(update=changes)
 
     def check(self) -> None:
@@ -47,6 +48,13 @@ class AfterstateAlgorithm(Algorithm):
             raise TallyError(f"policy.args are for a network of your own, and policy.kind is {POLICY_KIND!r}")
         if config.self_play and self.game.training.self_play and not config.plays_to_win:
             raise TallyError(f"{subject} learns the probability of winning, so self_play.objective must be 'win'")
+        if config.wrappers:
+            advice = "they need a learner in torch, such as ppo with policy.kind 'mlp'"
+            raise TallyError(f"{subject} plays inside the engine, where wrappers cannot reach: {advice}")
+        if config.self_play and not config.plays_every_seat:
+            raise TallyError(f"{subject} learns from every seat that is `current`, so self_play.seats must be 'all'")
+        if config.self_play and not config.self_play.shaping:
+            raise TallyError(f"{subject} makes its own rewards, so it cannot honour self_play.shaping")
 
     def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
         policy = self.config.policy

@@ -17,6 +17,7 @@ class PPO(TorchAlgorithm):
     """`algorithm: ppo`, in torch. This trains every policy that `CompiledPPO` does not."""
 
     section = PPOSettings
+    can_play_every_seat = True
 
     @classmethod
     def for_config(cls, config: Config, game: Game) -> Algorithm:
@@ -44,11 +45,16 @@ class PPO(TorchAlgorithm):
             raise TallyError(f"ppo.batch_size leaves one step of n_envs * ppo.n_steps = {rollout_size} on its own")
 
     def learner(self, task: Task) -> Learner:
+        from tally_agents.algorithms.ppo.every_seat_learner import EverySeatPPOLearner
         from tally_agents.algorithms.ppo.recurrent_learner import RecurrentPPOLearner
         from tally_agents.algorithms.ppo.torch_learner import TorchPPOLearner
 
-        learner_class = RecurrentPPOLearner if hasattr(task.network, "initial_state") else TorchPPOLearner
-        return learner_class(task, self.settings)
+        is_recurrent = hasattr(task.network, "initial_state")
+        if not self.config.plays_every_seat:
+            return (RecurrentPPOLearner if is_recurrent else TorchPPOLearner)(task, self.settings)
+        if is_recurrent:
+            raise TallyError("ppo trains a recurrent network on one seat: leave out self_play.seats, or stack frames")
+        return EverySeatPPOLearner(task, self.settings)
 
     def start_on_gpu(self, network: Any, seed: int) -> tuple[Learner, Any]:
         from tally_agents.algorithms.ppo.gpu_learner import GpuEpisodes, GpuPPOLearner

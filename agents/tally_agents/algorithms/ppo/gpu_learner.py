@@ -3,6 +3,7 @@
 No step makes the CPU wait for the GPU, and no tensor's shape depends on the action masks.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -95,7 +96,7 @@ class GpuPPOLearner(TorchPPOLearner):
         """Prune nothing. Dense inputs have an entry for every action, so dropping some would save no work."""
         return inputs, distribution.log_prob(actions)
 
-    def _store_rollout(self, inputs_by_step: list[Inputs], rollout: Rollout) -> None:
+    def _store_rollout(self, inputs_by_step: Sequence[Inputs], rollout: Rollout) -> None:
         """Copy each rollout into the tensors of the first one, since a CUDA graph reads fixed addresses."""
         if self.rollout_inputs is None:
             self.rollout_inputs = DenseInputBuffer(inputs_by_step)

@@ -27,7 +27,7 @@ class RecurrentPPOLearner(TorchPPOLearner):
         # For each step of the rollout, and for the step after it: which games begin a new episode at that step.
         self.episode_starts = [torch.ones(self.n_envs, dtype=torch.bool, device=self.network.device)]
 
-    def _collect_rollout(self) -> tuple[list[Inputs], Rollout]:
+    def _collect_rollout(self) -> tuple[Sequence[Inputs], Rollout]:
         self.hidden_states_before_rollout = self.hidden_states
         self.episode_starts = self.episode_starts[-1:]
         return super()._collect_rollout()

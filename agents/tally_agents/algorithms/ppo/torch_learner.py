@@ -25,6 +25,16 @@ BYTES_PER_ACTION = 2
 OTHER_BYTES_PER_STEP = 64
 
 
+class PlayedStep(NamedTuple):
+    """One step of every game."""
+
+    actions: Tensor
+    log_probs: Tensor
+    values: Tensor
+    rewards: Tensor  # times `reward_scale`
+    continues: Tensor  # false where the game ended
+
+
 class Rollout(NamedTuple):
     """The samples of one rollout. Each tensor is flat, with the sample of a game's step at `step * n_envs + game`."""
 
@@ -37,7 +47,7 @@ class Rollout(NamedTuple):
 class TorchPPOLearner:
     """Collects a rollout, and then takes gradient steps on minibatches of it.
 
-    The learners for recurrent networks and for games on a GPU are subclasses, which override some of the steps.
+    The learners for recurrent networks, for every seat of a game and for games on a GPU override some of the steps.
 
     Args:
         task: The network to train and the games to play.
@@ -59,7 +69,7 @@ class TorchPPOLearner:
             self.network, settings.max_grad_norm, use_muon, eps=ADAM_EPSILON, capturable=capturable
         )
         self.ent_coef = torch.zeros((), device=self.network.device)  # a tensor, so that a CUDA graph sees it change
-        self.current_inputs: Inputs | None = None  # the network's inputs for the states that the games are in
+        self.current_inputs: Any = None  # the network's inputs for the states that the games are in
         self.rollout_inputs: Any = None  # the network's inputs for each sample of the rollout
         self.rollout: Rollout
 
@@ -93,25 +103,24 @@ class TorchPPOLearner:
     # Collecting a rollout
 
     @torch.no_grad()
-    def _collect_rollout(self) -> tuple[list[Inputs], Rollout]:
+    def _collect_rollout(self) -> tuple[Sequence[Inputs], Rollout]:
         """Play `n_steps` steps of every game. Return the network's inputs at each step, and the samples."""
         self.network.eval()
-        inputs = self.current_inputs or self._observe()
-        inputs_by_step = []
-        steps = []
-        for _ in range(self.settings.n_steps):
-            distribution, values = self._evaluate_step(inputs)
-            actions = distribution.sample()
-            pruned_inputs, log_probs = self._prune_unlikely_actions(inputs, distribution, actions)
-            rewards, continues = self._step_games(actions)
-            inputs_by_step.append(pruned_inputs)
-            steps.append((actions, log_probs, values, rewards, continues))
-            inputs = self.current_inputs = self._observe()
-
+        inputs_by_step, steps = zip(*(self._play_step() for _ in range(self.settings.n_steps)), strict=True)
         actions, log_probs, values, rewards, continues = map(torch.stack, zip(*steps, strict=True))
-        advantages = self._advantages(rewards, continues, values, self._bootstrap_values(inputs))
+        advantages = self._advantages(rewards, continues, values, self._bootstrap_values(self.current_inputs))
         returns = advantages + values
         return inputs_by_step, Rollout(*(tensor.flatten(0, 1) for tensor in (actions, log_probs, advantages, returns)))
+
+    def _play_step(self) -> tuple[Inputs, PlayedStep]:
+        """Play one step of every game. Return the inputs that the gradient steps will need, and what happened."""
+        inputs = self.current_inputs or self._observe()
+        distribution, values = self._evaluate_step(inputs)
+        actions = distribution.sample()
+        pruned_inputs, log_probs = self._prune_unlikely_actions(inputs, distribution, actions)
+        rewards, continues = self._step_games(actions)
+        self.current_inputs = self._observe()
+        return pruned_inputs, PlayedStep(actions, log_probs, values, rewards, continues)
 
     def _observe(self) -> Inputs:
         """Compute the network's inputs for the states that the games are in."""
@@ -169,7 +178,7 @@ class TorchPPOLearner:
             advantages[step] += self.settings.gae_lambda * discounts[step] * advantages[step + 1]
         return advantages
 
-    def _store_rollout(self, inputs_by_step: list[Inputs], rollout: Rollout) -> None:
+    def _store_rollout(self, inputs_by_step: Sequence[Inputs], rollout: Rollout) -> None:
         self.rollout_inputs = InputBuffer(inputs_by_step)
         self.rollout = rollout
 

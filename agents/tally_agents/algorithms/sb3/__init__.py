@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
+from tally_agents.algorithms.preprocessed import network_and_statistics
 from tally_agents.algorithms.sb3.class_names import LIBRARY_CLASS, SB3, untrusted_classes
 from tally_agents.algorithms.torch_algorithm import TorchAlgorithm
 from tally_agents.core.config import Config, PolicySettings, Positive
 from tally_agents.core.game import Game
 from tally_agents.core.learner import Design, Learner, Player, Task, Weights, by_default
 from tally_agents.core.schema import Model, validated
+from tally_agents.envs.preprocessing import without_statistics
 from tally_agents.errors import TallyError, require_extra
 from tally_env.core.batch import Batch
 
@@ -134,42 +136,51 @@ class SB3Algorithm(TorchAlgorithm):
         """
         return self._model_factory(f"algorithm {self.config.algorithm}").parameter(argument).takes_whole_number
 
-    def network(self) -> Any:
+    def torch_network(self) -> Any:
         from tally_agents.algorithms.sb3.learner import SB3Network
         from tally_agents.networks.devices import checked_device
 
         self.device = checked_device(self.config.device)
         return SB3Network(self._model_factory(f"algorithm {self.config.algorithm}").model(self.device))
 
-    def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
+    def network_player(self, source: object, sampling_seed: int | None) -> Player:
         if self.design:  # our compiled `mlp` plays it, without torch
-            return super().player(weights, source, sampling_seed)
+            return super().network_player(source, sampling_seed)
         factory = self._model_factory(f"playing {source}")
         with self.undisturbed():
-            agent = factory.player(sampling_seed)
-        agent.load_weights(weights, source)
-        return agent
+            return factory.player(sampling_seed)
 
     def start_from(self, network: Any, weights: Weights, theirs: Design, source: object) -> None:
-        if isinstance(theirs, str) and theirs != str(network.model.policy):
+        sb3_network, _ = network_and_statistics(network)
+        if isinstance(theirs, str) and theirs != str(sb3_network.model.policy):
             raise TallyError(f"init: {source} has another network: give the algorithm and policy_kwargs that made it")
         network.load_weights(weights, source)
 
     def copies(self, network: Any) -> dict[str, bytes]:
-        return {".zip": network.as_zip(self.config)}
+        """Return the model's zip, and any statistics in the form that Stable-Baselines3 needs to play it."""
+        sb3_network, statistics = network_and_statistics(network)
+        copies = {".zip": sb3_network.as_zip(self.config, statistics)}
+        if statistics:
+            from tally_agents.sb3.normalization import pickled_normalizer
+
+            copies[".vecnormalize.pkl"] = pickled_normalizer(statistics, self.game)
+        return copies
 
     def repaired_copies(self, weights: Weights, timesteps: int, path: Path) -> dict[str, bytes]:
         from tally_agents.sb3.zips import holds_weights
 
-        if holds_weights(path.with_suffix(".zip"), weights):
+        is_sound = holds_weights(path.with_suffix(".zip"), without_statistics(weights))
+        if is_sound and not self.config.policy.normalize:  # a kill may have come between the zip and its statistics
             return {}
         network = self.network()
         network.load_weights(weights, path)
-        network.model.num_timesteps = timesteps
+        sb3_network, _ = network_and_statistics(network)
+        sb3_network.model.num_timesteps = timesteps
         return self.copies(network)
 
     def start(self, network: Any, engine: Callable[[], Batch], seed: int) -> tuple[Learner, Any]:
-        network.model.action_space.seed(seed)
+        sb3_network, _ = network_and_statistics(network)
+        sb3_network.model.action_space.seed(seed)
         return super().start(network, engine, seed)
 
     def learner(self, task: Task) -> Learner:

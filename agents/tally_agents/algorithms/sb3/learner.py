@@ -11,6 +11,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from tally_agents.algorithms.sb3.class_names import SB3
 from tally_agents.core.config import Config
 from tally_agents.core.learner import Task, Weights, as_number
+from tally_agents.envs.preprocessing import RunningStatistics
 from tally_agents.errors import TallyError, first_line
 from tally_agents.networks.weights import has_diverged, load_weights, weights_of
 from tally_agents.sb3.training_record import recorded_zip
@@ -42,9 +43,9 @@ class SB3Network:
     def has_diverged(self) -> bool:
         return has_diverged(self.model.policy)
 
-    def as_zip(self, config: Config) -> bytes:
+    def as_zip(self, config: Config, statistics: RunningStatistics | None) -> bytes:
         """Save the model in Stable-Baselines3's format, without the method that `SB3Learner` has replaced."""
-        return recorded_zip(self.model, config.in_use(), SB3, exclude=[PROGRESS_METHOD])
+        return recorded_zip(self.model, config.in_use(), SB3, statistics, exclude=[PROGRESS_METHOD])
 
 
 class SB3Learner:

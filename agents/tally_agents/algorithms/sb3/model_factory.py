@@ -15,6 +15,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import TrainFrequencyUnit
 
 from tally_agents.algorithms.sb3.arguments import Parameter, checked_arguments, named_class, parameters_of
+from tally_agents.algorithms.torch_algorithm import network_spaces
 from tally_agents.core.config import Config
 from tally_agents.core.game import Game
 from tally_agents.envs.episodes import Episodes
@@ -23,7 +24,7 @@ from tally_agents.networks.network import ACTIVATIONS
 from tally_agents.networks.torch_defaults import torch_defaults
 from tally_agents.networks.weights import freeze
 from tally_agents.sb3.models import SB3Model, untrained_policy
-from tally_agents.sb3.vec_env import TrainingVecEnv, plain_spaces
+from tally_agents.sb3.vec_env import TrainingVecEnv, plain_action_space
 from tally_agents.user_code import REFERENCE, imported, require_arguments
 from tally_env.backend.memory import require_memory
 
@@ -116,6 +117,7 @@ class ModelFactory:
         arguments = self._algorithm_arguments()
         policy_arguments = self._policy_arguments()
         env = TrainingVecEnv(Episodes(self.game.training.engine(config.n_envs)))
+        env.observation_space, _ = network_spaces(self.game, config.policy)
         require_arguments(config.algorithm, self.algorithm_class, "policy", "env", **arguments)
         self._require_memory(arguments, env)
         with self._explaining_errors():
@@ -152,6 +154,7 @@ class ModelFactory:
     def player(self, sampling_seed: int | None) -> Any:
         """Build an agent with an untrained policy, into which weights can be loaded."""
         arguments = self._policy_arguments()
+        input_space, action_space = network_spaces(self.game, self.config.policy)
         with self._explaining_errors():
-            policy = untrained_policy(self.policy_class, plain_spaces(self.game.engine(1)), arguments)
+            policy = untrained_policy(self.policy_class, (input_space, plain_action_space(action_space)), arguments)
         return SB3Model(policy, None, self.game).player(sampling_seed, self.config.masking)

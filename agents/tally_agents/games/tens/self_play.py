@@ -15,6 +15,7 @@ from tally_agents.games.tens.frozen_win_probability.master_softmax import (
 from tally_agents.games.tens.search.rollouts import finish_round_greedily
 from tally_env.backend.cpu import copied
 from tally_env.backend.jit import inner_kernel, kernel
+from tally_env.core.batch import EVERY_ROW
 from tally_env.core.checks import whole_number
 from tally_env.core.turns import Rules
 from tally_env.core.types import Array, Records
@@ -25,51 +26,53 @@ DEFAULT_TABLE_SIZES = [2, 4, 6]
 
 
 @inner_kernel
-def _value_of_totals(game: TensState, rounds_to_come: int, to_win: bool) -> float:
-    """Return what the totals are worth to seat 0: its probability of winning in percent, or else its margin."""
+def _value_of_totals(game: TensState, seat: int, rounds_to_come: int, to_win: bool) -> float:
+    """Return what the totals are worth to a seat: its probability of winning in percent, or else its margin."""
     if to_win:
-        return PERCENT * softmax_win_probability(
-            game.totals, game.players, softmax_temperature(rounds_to_come + REST_OF_ROUND)
-        )
-    return rules.earned(game, 0, rules.MARGIN)
+        temperature = softmax_temperature(rounds_to_come + REST_OF_ROUND)
+        return PERCENT * softmax_win_probability(game.totals, game.players, seat, temperature)
+    return rules.earned(game, seat, rules.MARGIN)
+
+
+@kernel
+def _write_results(games: Records[TensState], results: Array, reward: int) -> None:
+    """Write the sum of each seat's rewards so far. `reward` is MARGIN or WIN."""
+    for i in range(len(games)):
+        for seat in range(games[i].players):
+            results[i, seat] = rules.earned(games[i], seat, reward)
 
 
 @kernel
 def _write_rewards(games: Records[TensState], potentials: Array, rounds: Array, rewards: Array, to_win: bool) -> None:
-    """Write each game's shaped reward, and update its potential and the round in which that was computed.
+    """Write the shaped rewards, and update the potentials and the round in which they were computed.
 
-    This kernel plays each game to the end of its round, so give it copies of the records.
+    `potentials` and `rewards` have a column for each seat that needs one. This kernel plays each game to the end of its
+    round, so give it copies of the records.
     """
     for i in range(len(games)):
         game = games[i]
-        previous_potential = potentials[i]
+        seats = min(game.players, potentials.shape[1])
         is_over = game.phase == rules.OVER
         is_new_round = game.round != rounds[i] and not is_over
         rounds[i] = game.round
         rounds_to_come = game.rounds - game.round - 1
-        value_before_the_deal = _value_of_totals(game, rounds_to_come + 1, to_win)
+        if is_new_round:  # the step that ends a round is paid for its result, and not for the cards of the next deal
+            for seat in range(seats):
+                rewards[i, seat] = _value_of_totals(game, seat, rounds_to_come + 1, to_win) - potentials[i, seat]
 
         finish_round_greedily(game)
-        if to_win and is_over:
-            potentials[i] = PERCENT * rules.earned(game, 0, rules.WIN)
-        else:
-            potentials[i] = _value_of_totals(game, rounds_to_come, to_win)
+        for seat in range(seats):
+            if to_win and is_over:
+                potential = PERCENT * rules.earned(game, seat, rules.WIN)
+            else:
+                potential = _value_of_totals(game, seat, rounds_to_come, to_win)
+            if not is_new_round:
+                rewards[i, seat] = potential - potentials[i, seat]
+            potentials[i, seat] = potential
 
-        # The step that ends a round is paid for that round's result, and not for the cards of the next deal.
-        rewards[i] = (value_before_the_deal if is_new_round else potentials[i]) - previous_potential
 
-
-class ShapedBatch(SelfPlayBatch):
-    """A self-play batch with potential-based reward shaping. Its rows cycle through the table sizes and game lengths.
-
-    The potential is what the totals would be worth if `greedy` took over every seat for the rest of the round, with
-    the cards as they really lie. The totals are worth the margin, or the probability of winning in percent.
-
-    The reward is the change in the potential. Over a round, the rewards sum to the change that the round makes in
-    the totals' worth, as in Suphx (Li and others, 2020), less a term that depends on the deal alone. So the optimal
-    policy is unchanged (Ng, Harada and Russell, 1999), and most of the variance is gone. The hidden cards affect only
-    the reward, and the policy never sees them.
-    """
+class TensSelfPlayBatch(SelfPlayBatch):
+    """A self-play batch with the game's own rewards. Its rows cycle through the table sizes and game lengths."""
 
     def __init__(self, game_rules: Rules, num_envs: int, opponents: OpponentShares, settings: SelfPlaySettings) -> None:
         super().__init__(game_rules, num_envs, opponents, settings.objective)
@@ -83,12 +86,41 @@ class ShapedBatch(SelfPlayBatch):
         for option in ("max_turns", "stack_bonuses"):
             if choices := getattr(settings, option):
                 self._games[option] = shuffler.permutation(np.resize(choices, num_envs))
-        self.rounds = np.zeros(num_envs, np.int8)  # the round in which each row's potential was computed
 
-    def _update_potentials(self, games: Array, rows: Array | slice) -> Array:
+    def _results_so_far(self) -> Array:
+        """Leave out the seats that a smaller table does not have."""
+        results = np.zeros((self.num_envs, self.players))
+        _write_results(self._games, results, rules.WIN if self.to_win else rules.MARGIN)
+        return PERCENT * results if self.to_win else results
+
+
+class ShapedBatch(TensSelfPlayBatch):
+    """A self-play batch with potential-based reward shaping.
+
+    The potential is what the totals would be worth if `greedy` took over every seat for the rest of the round, with
+    the cards as they really lie. The totals are worth the margin, or the probability of winning in percent.
+
+    The reward is the change in the potential. Over a round, the rewards sum to the change that the round makes in
+    the totals' worth, as in Suphx (Li and others, 2020), less a term that depends on the deal alone. So the optimal
+    policy is unchanged (Ng, Harada and Russell, 1999), and most of the variance is gone. The hidden cards affect only
+    the reward, and the policy never sees them.
+    """
+
+    def __init__(self, game_rules: Rules, num_envs: int, opponents: OpponentShares, settings: SelfPlaySettings) -> None:
+        super().__init__(game_rules, num_envs, opponents, settings)
+        self.rounds = np.zeros(num_envs, np.int8)  # the round in which each row's potentials were computed
+
+    def _start_games(self, games: Array, rows: Array) -> None:
+        super()._start_games(games, rows)
+        self._shaped_rewards(games, rows)  # the first potentials depend on the deal alone, so they are not paid
+
+    def _update_potentials(self) -> Array:
+        return self._shaped_rewards(self._games, EVERY_ROW)
+
+    def _shaped_rewards(self, games: Array, rows: Array | slice) -> Array:
         potentials = self.potentials[rows]
         rounds = self.rounds[rows]
-        rewards = np.empty(len(games))
+        rewards = np.zeros_like(potentials)
         _write_rewards(copied(games), potentials, rounds, rewards, self.to_win)
         self.potentials[rows] = potentials
         self.rounds[rows] = rounds
@@ -109,8 +141,9 @@ class TensSelfPlay(SelfPlay):
             whole_number("each of self_play.max_turns", max_turns, 1, rules.MAX_TURNS)
         return settings.model_copy(update={"table_sizes": table_sizes})
 
-    def engine(self, num_envs: int, settings: SelfPlaySettings, opponents: OpponentShares) -> ShapedBatch:
+    def engine(self, num_envs: int, settings: SelfPlaySettings, opponents: OpponentShares) -> TensSelfPlayBatch:
         """Build a batch with room for the largest table. Each row's record holds its own number of players."""
         largest = copy(self.rules)
         largest.players = max(settings.table_sizes or DEFAULT_TABLE_SIZES)
-        return ShapedBatch(largest, num_envs, opponents, settings)
+        batch_class = ShapedBatch if settings.shaping else TensSelfPlayBatch
+        return batch_class(largest, num_envs, opponents, settings)

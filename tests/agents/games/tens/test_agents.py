@@ -126,7 +126,7 @@ def test_shaped_rewards_sum_to_the_result_less_a_term_of_the_deal(objective):
     settings = SelfPlaySettings(table_sizes=[2, 3, 8], objective=objective)
     batch, rng = ShapedBatch(TensRules(8, 1), 90, shares("greedy", "random"), settings), np.random.default_rng(0)
     (_, info), done = batch.reset(0), np.zeros(1, bool)
-    total = batch.potentials.copy()
+    total = batch.potentials[:, 0].copy()
     while not done.all():
         _, rewards, done, _, info = batch.step(sample_actions(info["action_mask"], rng))
         total += rewards

@@ -25,7 +25,7 @@ SHORT |= {"self_play.opponents": {"current": 2, "snapshots": 1, "greedy": 1, "ra
 def make_afterstate_env(games, sizes, **variants):
     """Return an afterstate environment for self-play at these table sizes."""
     settings = SelfPlaySettings(table_sizes=sizes, objective="win", **variants)
-    opponents = {"current": OpponentShare(load("champion", "tens"), 1)}
+    opponents = {"current": OpponentShare(None, 1)}
     return TensAfterstateEnv(ShapedBatch(TensRules(max(sizes)), games, opponents, settings), 0)
 
 

@@ -6,7 +6,6 @@ winning the game that the totals then give.
 
 import numpy as np
 
-from tally_agents.core.config import CURRENT
 from tally_agents.envs.afterstates import AfterstateEnv, Moves, Played
 from tally_agents.envs.self_play import SelfPlayBatch
 from tally_agents.games.tens.agents.in_engine import views
@@ -104,7 +103,6 @@ class TensAfterstateEnv(AfterstateEnv):
         batch = self.batch
         batch.deal_new_games(np.flatnonzero(self.games["phase"] == rules.OVER))
         self.players = batch.seating[np.arange(len(self.games)), self.games["mover"]]
-        self.players[self.players == batch.opponent_numbers.get(CURRENT, CALLER)] = CALLER
         rows = np.flatnonzero(self.players > GREEDY)  # the engine's own heuristics have the lowest numbers
         self.opponents_turns[rows] = self._ask_opponents(rows)
 

@@ -21,11 +21,12 @@ def softmax_temperature(rounds_to_come: float) -> float:
 
 
 @inner_kernel
-def softmax_win_probability(totals: Array, players: int, temperature: float) -> float:
-    """Return seat 0's probability of winning, as its share of the softmax of the first `players` totals."""
+def softmax_win_probability(totals: Array, players: int, seat: int, temperature: float) -> float:
+    """Return a seat's probability of winning, as its share of the softmax of the first `players` totals."""
     opponents_weight = 0.0
-    for seat in range(1, players):
-        opponents_weight += math.exp(min((totals[seat] - totals[0]) / temperature, MAX_EXPONENT))
+    for other in range(players):
+        if other != seat:
+            opponents_weight += math.exp(min((totals[other] - totals[seat]) / temperature, MAX_EXPONENT))
     return 1 / (1 + opponents_weight)
 
 

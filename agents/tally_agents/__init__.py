@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from tally_agents.errors import TallyError, require_extra
 
 if TYPE_CHECKING:
+    from tally_agents.api.collection import collect
     from tally_agents.api.comparison import compare
     from tally_agents.api.evaluation import evaluate
     from tally_agents.api.exploit import exploit
-    from tally_agents.api.language_models import regret_reward, text_agent, text_dataset
+    from tally_agents.api.language_models import regret_reward, text_agent, text_dataset, with_regret
     from tally_agents.api.loading import load
     from tally_agents.api.solver import action_values, grade, reference_positions, solve
     from tally_agents.api.training import train
@@ -23,6 +24,7 @@ __all__ = [
     "Agent",
     "TallyError",
     "action_values",
+    "collect",
     "compare",
     "evaluate",
     "exploit",
@@ -35,11 +37,13 @@ __all__ = [
     "text_agent",
     "text_dataset",
     "train",
+    "with_regret",
 ]
 
 _MODULE_OF = {
     "Agent": "tally_env.core.types",
     "action_values": "tally_agents.api.solver",
+    "collect": "tally_agents.api.collection",
     "compare": "tally_agents.api.comparison",
     "evaluate": "tally_agents.api.evaluation",
     "exploit": "tally_agents.api.exploit",
@@ -52,6 +56,7 @@ _MODULE_OF = {
     "text_agent": "tally_agents.api.language_models",
     "text_dataset": "tally_agents.api.language_models",
     "train": "tally_agents.api.training",
+    "with_regret": "tally_agents.api.language_models",
 }
 
 

@@ -10,11 +10,12 @@ from typing import Any
 EXTRAS: dict[str, tuple[str, ...]] = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard"),
     "web": ("starlette", "uvicorn"),
+    "chat": ("openai",),
 }
 EXTRAS["ray"] = (*EXTRAS["train"], "ray", "optuna")
 
 # How the command line spells a Python argument, where that is not `--name-of-the-argument`.
-IRREGULAR_FLAGS = {"changes": "--set", "export": "tally export"}
+IRREGULAR_FLAGS = {"changes": "--set", "export": "tally export", "collect": "tally collect"}
 LARGEST_SOUND_WEIGHT = 1_000  # a built-in network with a larger weight has diverged
 USER_CODE_NOTE = "This was raised in"  # starts the note that marks an exception as coming from a user's code
 MIN_SIMILARITY = 0.5  # how close a choice must be to a misspelt word to be suggested, from 0 to 1
@@ -37,6 +38,10 @@ class OtherGameError(TallyError):
     def __init__(self, message: str, agents_game: str = "") -> None:
         super().__init__(message)
         self.agents_game = agents_game
+
+
+class ServerError(TallyError):
+    """A language model's server failed, even after any retries."""
 
 
 class UnwrittenError(TallyError):
@@ -87,6 +92,8 @@ def users_code(name: str) -> Iterator[None]:
     """
     try:
         yield
+    except ServerError:  # no code of the user's is at fault
+        raise
     except Exception as error:
         error.add_note(f"{USER_CODE_NOTE} {name}")
         raise

@@ -12,12 +12,15 @@ from tally_env.core.checks import InputError, one_of
 from tally_env.core.types import Array, Info
 from tally_env.core.wording import Wording
 
+NO_ACTION = -1
+
 
 class TextEnv(gym.Env[str, str]):
     """An environment whose observations are prompts, and whose actions are a language model's replies.
 
-    It wraps a numeric environment, which plays the game. Its `info` is that environment's, with one more key:
-    `unreadable` says whether the reply counted as illegal because no move could be read in it.
+    It wraps a numeric environment, which plays the game. Its `info` is that environment's, with three more keys.
+    `action` is the numeric action that the reply was read as, or -1 if it named no legal move. `unreadable` says
+    whether no move at all could be read in it. `observation` is the numeric observation that the prompt describes.
     """
 
     metadata = METADATA
@@ -51,7 +54,9 @@ class TextEnv(gym.Env[str, str]):
         prompt = self.wording.prompt(
             observation, info["action_mask"], with_rules=False, list_moves=self.list_moves, fault=reading.fault
         )
-        return prompt, float(reward), terminated, truncated, info | {"unreadable": reading.unreadable}
+        played = NO_ACTION if reading.fault else reading.action
+        info |= {"action": played, "unreadable": reading.unreadable, "observation": observation}
+        return prompt, float(reward), terminated, truncated, info
 
     def legal_moves(self) -> list[str]:
         """Return each legal move as the text that may follow `Move: `, in the order of the numeric actions."""
@@ -70,7 +75,7 @@ class TextEnv(gym.Env[str, str]):
 
     def _first_prompt(self, observation: Array, info: Info) -> tuple[str, Info]:
         prompt = self.wording.prompt(observation, info["action_mask"], list_moves=self.list_moves)
-        return prompt, info | {"unreadable": False}
+        return prompt, info | {"action": NO_ACTION, "unreadable": False, "observation": observation}
 
     def _observation_and_mask(self) -> tuple[Array, Array]:
         observations, info = self.numeric.batch.observe_all()

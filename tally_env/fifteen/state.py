@@ -150,7 +150,8 @@ def _as_set(cards: Array, start: int, end: int) -> int:
     """Return the set of `cards[start:end]`. An entry that is no card id sets a bit that no pack has."""
     members = 0
     for position in range(start, end):
-        members |= 1 << min(np.int64(np.uint8(cards[np.uint8(position)])), NO_CARD_BIT)
+        card = int(np.int64(np.uint8(cards[np.uint8(position)])))  # as unsigned, a negative entry is too large
+        members |= 1 << min(card, NO_CARD_BIT)
     return members
 
 

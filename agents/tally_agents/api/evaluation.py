@@ -16,15 +16,14 @@ from tally_agents.api.evaluation_setup import (
     resolve_baseline,
     sampled_by_name,
 )
-from tally_agents.api.lineup import Lineup, choose_lineup
+from tally_agents.api.lineup import Lineup, choose_lineup, resolve_opponents
 from tally_agents.api.loading import Playable
-from tally_agents.api.result_files import checked_outputs, write_evaluation_files
+from tally_agents.api.result_files import checked_outputs, refuse_same_file, write_evaluation_files
 from tally_agents.api.run_curves import learning_curve_plots
 from tally_agents.api.trust import Importable, Trust
 from tally_agents.compiled.threads import allowing_threads, usable_cores
 from tally_agents.console.compiling import compiling_shown
-from tally_agents.core.agents import AgentFactory
-from tally_agents.errors import TallyError, offering_the_other_game
+from tally_agents.errors import offering_the_other_game
 from tally_agents.evaluation.chunks import keeping_partial_result
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.evaluation.tournament import Tournament
@@ -50,6 +49,7 @@ def evaluate(
     scores: str | Path | None = None,
     record: str | Path | None = None,
     report: str | Path | None = None,
+    replies: str | Path | None = None,
     allow_pickle: bool = False,
     allow_import: Importable = False,
     progress: bool = False,
@@ -85,12 +85,15 @@ def evaluate(
         record: A file in which to save each match's first 100 games, for `tally play` to show. The result's
             `recorded_games` says how many it holds.
         report: A file for an HTML page with charts, or for a figure as .pdf, .svg or .png.
+        replies: A JSON Lines file that keeps every language model's replies. A reply that is in it is not asked for
+            again, so a run that was killed carries on where it stopped.
         allow_pickle: The same as for `load`.
         allow_import: The same as for `load`.
         progress: Show a progress bar on standard error.
         env_options: Options of the game, such as `board_size` or `num_players`.
     """
     outputs = checked_outputs(record=record, csv=csv, scores=scores, report=report)
+    refuse_same_file(outputs, replies)
     trust = Trust(allow_pickle, allow_import)
     specs = by_name(agents)
     named = resolve_agents(specs, trust, sample)
@@ -99,18 +102,10 @@ def evaluate(
         games = _default_games(precision, until_decided)
     schedule = make_schedule(game, {**named, **(chosen_baseline or {})}.values(), env_options, games, seed)
     schedule = replace(schedule, is_recorded=record is not None)
-    if "opponents" in env_options:
-        if against is not None:
-            raise TallyError("give either against or opponents, which mean the same")
-        against = env_options["opponents"]
-    lineup = choose_lineup(named, chosen_baseline, against, schedule.game, trust, precision, until_decided)
+    chosen_opponents = resolve_opponents(against, env_options, schedule.game, trust)
+    lineup = choose_lineup(named, chosen_baseline, chosen_opponents, schedule.game, precision, until_decided)
 
-    factories = agent_factories(lineup.agents, schedule)
-    # Each opponent has a seed of its own. Otherwise two opponents of one kind would draw the same random numbers.
-    opponents = [
-        AgentFactory(name, partial(source.build, schedule.game, schedule.chosen_seed + seat))
-        for seat, (name, source) in enumerate(lineup.opponents.items(), 1)
-    ]
+    factories, opponents = agent_factories(lineup.agents, schedule, lineup.opponents, replies)
     tournament = Tournament(factories, opponents, schedule, lineup.question, sampled_by_name(lineup.agents))
     finish = partial(_finish, lineup=lineup, trust=trust, outputs=outputs)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tally_agents.api.loading import Playable, Spec, choose_game, name_of, require_a_policy, resolve
@@ -10,8 +11,10 @@ from tally_agents.api.trust import Trust
 from tally_agents.core.agents import AgentFactory
 from tally_agents.core.game import Game
 from tally_agents.core.sources import Source
-from tally_agents.errors import TallyError
+from tally_agents.errors import TallyError, option
 from tally_agents.evaluation.play import Schedule
+from tally_agents.language.reply_file import ReplyFile
+from tally_agents.language.text_agent import TextAgent
 from tally_agents.storage.files import printable
 from tally_env.core.checks import whole_number
 from tally_env.core.types import Agent
@@ -61,12 +64,39 @@ def make_schedule(
     return replace(schedule, strict=options.get("on_illegal") == "raise")
 
 
-def agent_factories(sources: Mapping[str, Source], schedule: Schedule) -> list[AgentFactory]:
-    """Make a factory for each agent, which builds it for the schedule's game with the user's seed."""
-    return [
-        AgentFactory(name, partial(source.build, schedule.game, schedule.chosen_seed))
-        for name, source in sources.items()
-    ]
+def agent_factories(
+    sources: Mapping[str, Source],
+    schedule: Schedule,
+    opponents: Mapping[str, Source] | None = None,
+    replies: str | Path | None = None,
+) -> tuple[list[AgentFactory], list[AgentFactory]]:
+    """Make a factory for each agent and for each opponent, which builds it for the schedule's game.
+
+    The agents get the user's seed. Each opponent has a seed of its own, since otherwise two opponents of one kind would
+    draw the same random numbers. With `replies`, every language model among them keeps its replies in that file.
+    """
+    file = None if replies is None else ReplyFile(replies)
+    models = set()
+
+    def build(name: str, source: Source, seed: int) -> Agent:
+        agent = source.build(schedule.game, seed)
+        if file and isinstance(agent, TextAgent):
+            if agent.reply_file:
+                raise TallyError(f"{name} has a file of replies already, so leave {option('replies')} out")
+            agent = agent.keeping_replies_in(file, default_name=name)
+            models.add(agent.model_name)
+        return agent
+
+    def factory(name: str, source: Source, seat: int = 0) -> AgentFactory:
+        return AgentFactory(name, partial(build, name, source, schedule.chosen_seed + seat))
+
+    agents = [factory(name, source) for name, source in sources.items()]
+    others = [factory(name, source, seat) for seat, (name, source) in enumerate((opponents or {}).items(), 1)]
+    if file:
+        if not models:
+            raise TallyError(f"{option('replies')} keeps a language model's replies, and none of these agents is one")
+        file.require_one_of(models)
+    return agents, others
 
 
 def sampled_by_name(sources: Mapping[str, Source]) -> dict[str, bool | None]:

@@ -28,22 +28,22 @@ class Lineup(NamedTuple):
 def choose_lineup(
     named: Mapping[str, Source],
     baseline: Mapping[str, Source] | None,
-    against: Agents | None,
+    chosen_opponents: dict[str, Source],
     game: Game,
-    trust: Trust,
     precision: float | None,
     until_decided: bool,
 ) -> Lineup:
     """Add the baseline or the heuristics to the agents that were named, and find their opponents.
 
     `baseline` holds the agent that the user chose. It is empty if the user wants none, and None for the default.
+    `chosen_opponents` is empty if the user chose none.
     """
     _check_precision(precision, game)
     one_of("until_decided", until_decided, (False, True))
-    if against is not None and game.seats == 1:
-        raise TallyError(f"{game.title} has no opponents to play against: add {option('game', 'tens')}")
-    is_round_robin = game.seats > 1 and len(named) > 1 and against is None
-    opponents = _resolve_opponents(against, game, trust) if game.seats > 1 and not is_round_robin else {}
+    is_round_robin = game.seats > 1 and len(named) > 1 and not chosen_opponents
+    opponents = chosen_opponents
+    if game.seats > 1 and not (is_round_robin or opponents):
+        opponents = {game.yardstick: built_in(Name.of(game.yardstick))}
 
     agents = {**named, **(baseline or {})}
     if baseline is not None:
@@ -55,16 +55,26 @@ def choose_lineup(
             agents |= {name: built_in(Name.of(name)) for name in baselines}
 
     # A lone agent is compared with the baseline, unless the user chose an opponent and no baseline.
-    is_baseline_a_contender = len(named) == 1 < len(agents) and (against is None or baseline is not None)
+    is_baseline_a_contender = len(named) == 1 < len(agents) and (not chosen_opponents or baseline is not None)
     question = Question(list(named), baselines, bool(baseline), is_baseline_a_contender, precision, until_decided)
     if until_decided:
         _require_two_rivals(len(named) + is_baseline_a_contender, len(opponents), game)
     return Lineup(agents, opponents, question)
 
 
-def _resolve_opponents(against: Agents | None, game: Game, trust: Trust) -> dict[str, Source]:
-    """Find the agents that fill the other seats of a multi-player game."""
-    opponents = resolve_agents(game.yardstick if against is None else against, trust)
+def resolve_opponents(
+    against: Agents | None, env_options: Mapping[str, Any], game: Game, trust: Trust
+) -> dict[str, Source]:
+    """Find the agents that the user chose for the other seats, as `against` or as the option `opponents`."""
+    if "opponents" in env_options:
+        if against is not None:
+            raise TallyError("give either against or opponents, which mean the same")
+        against = env_options["opponents"]
+    if against is None:
+        return {}
+    if game.seats == 1:
+        raise TallyError(f"{game.title} has no opponents to play against: add {option('game', 'tens')}")
+    opponents = resolve_agents(against, trust)
     other_seats = game.seats - 1
     if len(opponents) not in (1, other_seats):
         raise TallyError(f"give one agent to play against, or one for each of the {other_seats} other seats")

@@ -29,6 +29,7 @@ from tally_agents.errors import (
     suggest,
     users_code,
 )
+from tally_agents.language.chat import CHAT, ChatModel
 from tally_agents.language.text_agent import TextAgent
 from tally_agents.storage.checkpoints import Checkpoint, read_checkpoint
 from tally_agents.storage.files import user_path
@@ -59,6 +60,7 @@ def load(
     Args:
         spec: A built-in name, a run folder, a checkpoint, a Stable-Baselines3 `.zip` or `module:factory`.
             It may also be a Stable-Baselines3 model in memory, or a function of observations and masks.
+            `chat@MODEL` is a language model behind the server at `OPENAI_BASE_URL`.
             `optimal@DIR` plays from a saved solution.
             A search takes its budget after an `@`, as in `lookahead@256`.
             For a folder that has the name of a built-in agent, write `./name`.
@@ -113,6 +115,9 @@ def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool | None = None)
         _warn_if_also_a_path(str(spec))
         if name.word != OPTIMAL:
             return built_in(name, sample)
+    if name.word == CHAT and (name.argument is not None or not path.exists()):
+        model = ChatModel(name.argument or "")
+        return _object_source(TextAgent(model, list(GAMES.values()), model.settings.list_moves), sample)
     if source := optimal_source(name, path):
         return source
     if path.is_dir():

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from tally_agents.errors import TallyError, UnwrittenError
+from tally_agents.errors import TallyError, UnwrittenError, option
 from tally_agents.evaluation.ranking import Ranking
 from tally_agents.evaluation.report_contents import describe_report
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.storage.files import user_path
-from tally_agents.storage.outputs import is_figure, require_outputs, write_output
+from tally_agents.storage.outputs import is_figure, is_same_file, require_outputs, write_output
 from tally_agents.storage.replays import make_replay
 
 
@@ -18,6 +18,13 @@ def checked_outputs(**files: str | Path | None) -> dict[str, Path]:
     outputs = {kind: user_path(file) for kind, file in files.items() if file is not None}
     require_outputs(outputs)
     return outputs
+
+
+def refuse_same_file(outputs: Mapping[str, Path], replies: str | Path | None) -> None:
+    """Refuse an output that would replace the file of replies."""
+    for kind, path in outputs.items():
+        if replies is not None and is_same_file(path, user_path(replies)):
+            raise TallyError(f"{option(kind)} and {option('replies')} name the same file, {path}")
 
 
 def write_evaluation_files(result: Evaluation, outputs: Mapping[str, Path]) -> Evaluation:

@@ -1,5 +1,6 @@
 """The functions that rest on the exact solution of Tally Fifteen: `solve`, `grade` and the exact action values."""
 
+from pathlib import Path
 from typing import Any
 
 from tally_agents.api.evaluation_setup import (
@@ -13,7 +14,7 @@ from tally_agents.api.evaluation_setup import (
 from tally_agents.api.trust import Importable, Trust
 from tally_agents.errors import TallyError, option
 from tally_agents.games.fifteen.grading.quick import QuickGrades, grade_quickly
-from tally_agents.games.fifteen.grading.reference import has_reference, reference_positions
+from tally_agents.games.fifteen.grading.reference import reference_positions
 from tally_agents.games.fifteen.grading.whole_games import grade_whole_games
 from tally_agents.games.fifteen.grading.whole_games_result import Grades
 from tally_agents.games.fifteen.solver.solution import solve
@@ -30,6 +31,7 @@ def grade(
     quick: bool = False,
     positions: int | None = None,
     sample: bool | None = None,
+    replies: str | Path | None = None,
     allow_pickle: bool = False,
     allow_import: Importable = False,
     progress: bool = False,
@@ -56,9 +58,8 @@ def grade(
         )
     if positions is not None and not quick:
         raise TallyError(f"{option('positions')} counts reference positions, so it needs {quick_option}")
-    if quick and not has_reference(**schedule.game.options):
-        raise TallyError(f"{quick_option} needs the standard game, or a variant of one or two suits")
-    named_agents = [factory.create() for factory in agent_factories(sources, schedule)]
+    factories, _ = agent_factories(sources, schedule, replies=replies)
+    named_agents = [factory.create() for factory in factories]
     if quick:
         return grade_quickly(named_agents, schedule.game, positions, progress, sampled_by_name(sources))
     return grade_whole_games(named_agents, schedule, progress, sampled_by_name(sources))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tally_agents.cli.catalog import config, list_
+from tally_agents.cli.collect import collect
 from tally_agents.cli.compare import compare
 from tally_agents.cli.compile import compile_
 from tally_agents.cli.distill import distill
@@ -29,7 +30,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, evaluate, compare, exploit, export, solve, grade, distill, play, sweep, compile_, list_, config):
+COMMANDS = (
+    train, evaluate, compare, grade, exploit, collect, export, solve, distill, play, sweep, compile_, list_, config
+)  # fmt: skip
+for command in COMMANDS:
     if command not in (list_, config):  # these two compile nothing
         command = compiling_shown(True, every_game=command in (play, compile_))(command)
     app.command(command.__name__.removesuffix("_"))(command)

@@ -13,7 +13,7 @@ from tally_agents.cli.show_result import compute_and_show
 
 def evaluate(
     agents: options.Agents,
-    game: Annotated[str | None, Option(help="fifteen or tens. By default a run's game, or else fifteen.")] = None,
+    game: options.Game = None,
     games: Annotated[
         int | None,
         Option(
@@ -33,11 +33,9 @@ def evaluate(
         bool, Option("--until-decided", help="Play until one of two agents is shown to be better.")
     ] = False,
     seed: options.Seed = 0,
-    players: Annotated[int | None, Option(help="Tens: the number of players, 2 to 8.")] = None,
-    against: Annotated[
-        list[str] | None, Option(metavar="AGENT", help="Tens: who fills the other seats. Give it once, or once a seat.")
-    ] = None,
-    rounds: Annotated[int | None, Option(help="Tens: rounds in a game, 1 to 100.")] = None,
+    players: options.Players = None,
+    against: options.Against = None,
+    rounds: options.Rounds = None,
     sample: options.Sample = None,
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
@@ -46,6 +44,7 @@ def evaluate(
     record: Annotated[Path | None, Option(metavar="FILE", help="Save up to 100 games a match, for tally play.")] = None,
     scores: Annotated[Path | None, Option(metavar="FILE", help="Write every game's result as CSV.")] = None,
     report: options.Report = None,
+    replies: options.Replies = None,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
@@ -66,6 +65,7 @@ def evaluate(
         scores=scores,
         record=record,
         report=report,
+        replies=replies,
         allow_pickle=allow_pickle,
         allow_import=allow_import,
         progress=True,

@@ -18,7 +18,7 @@ PIPED_WIDTH = 160  # of a table that goes to a file or a pipe, so that long name
 
 Agents = Annotated[
     list[str],
-    Argument(metavar="AGENT...", help="Built-in names, run folders, checkpoints, SB3 .zip files or module:factory."),
+    Argument(metavar="AGENT...", help="Built-in names, runs, checkpoints, SB3 zips, chat@MODEL or module:factory."),
 ]
 Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file or a shipped config's name.")]
 Games = Annotated[int, Option(help="Games for each agent, or for each match of a round robin.")]
@@ -35,6 +35,16 @@ Sample = Annotated[
         help="Sample each policy's actions, or play its likeliest. By default, one trained without masks samples.",
         show_default=False,
     ),
+]
+Replies = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Keep language models' replies in this JSON Lines file, and never ask for one again."),
+]
+Game = Annotated[str | None, Option(help="fifteen or tens. By default a run's game, or else fifteen.")]
+Players = Annotated[int | None, Option(help="Tens: the number of players, 2 to 8.")]
+Rounds = Annotated[int | None, Option(help="Tens: rounds in a game, 1 to 100.")]
+Against = Annotated[
+    list[str] | None, Option(metavar="AGENT", help="Tens: who fills the other seats. Give it once, or once a seat.")
 ]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page, or a figure as .pdf, .svg or .png.")]
 

@@ -37,6 +37,7 @@ def grade(
     positions: Annotated[int | None, Option(help="With --quick: how many positions to grade.")] = None,
     sample: options.Sample = None,
     as_json: options.Json = False,
+    replies: options.Replies = None,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
@@ -50,6 +51,7 @@ def grade(
         quick=quick,
         positions=positions,
         sample=sample,
+        replies=replies,
         allow_pickle=allow_pickle,
         allow_import=allow_import,
         progress=True,

@@ -66,7 +66,7 @@ class LSTMAgent(CompiledAgent, RecurrentStates):
         return self._forward(observations, masks, ids)[0]
 
     @batched
-    def act(
+    def act(  # type: ignore[override]
         self, observations: Array, masks: Array, ids: Array | None = None, random_keys: Array | None = None
     ) -> Array:
         logits, states = self._forward(observations, masks, ids)

@@ -12,7 +12,9 @@ VALIDATION_SEED = 2 << 128  # its deals choose a run's best checkpoint, and a sw
 HELD_OUT_SEED = 3 << 128  # its deals rank a sweep's finalists, and the runs of `tally compare`
 REFERENCE_SEED = 4 << 128  # its games are where the reference positions for grading come from
 EVALUATION_SEEDS = 5 << 128
+COLLECTION_SEEDS = 6 << 128
 FIRST_EVALUATION_SEED = 1 << 52
+FIRST_COLLECTION_SEED = 1 << 51
 
 
 def training_seed(seed: int, timesteps: int) -> int:
@@ -28,3 +30,8 @@ def evaluation_seed(seed: int) -> int:
     the other seeds in this module.
     """
     return FIRST_EVALUATION_SEED + seed_key(EVALUATION_SEEDS | seed) % FIRST_EVALUATION_SEED
+
+
+def collection_seed(seed: int) -> int:
+    """Return the seed of the deals that `collect` plays for the user's `seed`. It lies below every evaluation's."""
+    return FIRST_COLLECTION_SEED + seed_key(COLLECTION_SEEDS | seed) % FIRST_COLLECTION_SEED

@@ -54,7 +54,8 @@ class SelfPlayBatch(SeatBatch):
     """
 
     def __init__(self, rules: Rules, num_envs: int, opponents: OpponentShares, objective: str) -> None:
-        super().__init__(rules, num_envs, next(iter(opponents.values())).opponent)  # fills the seats until a deal
+        any_opponent: Any = next(iter(opponents.values())).opponent  # fills the seats until the first deal
+        super().__init__(rules, num_envs, any_opponent)
         # The number that stands for each opponent in `seating`.
         numbers = [self._add_opponent(share.opponent) for share in opponents.values()]
         cumulative_weights = np.cumsum([share.weight for share in opponents.values()])

@@ -10,12 +10,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tally_agents.errors import UnwrittenError
 
 GROWTH = 0.5  # a growing chunk is this share of all the chunks before it, so an interruption loses a third at most
 ECHO_SECONDS = 1.0  # tools such as `timeout` and `make` can deliver one signal twice, within about this time
-DEFAULT_HANDLERS = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+DEFAULT_HANDLERS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 
 
 def chunks(total: int, first: int, largest: int) -> Iterator[slice]:

@@ -26,8 +26,22 @@ GAMES_IN_FIRST_CHUNK = 16  # where an evaluation can be interrupted, or can stop
 MAX_RECORDED_GAMES = 100  # of each match, in a replay
 BYTES_PER_GAME = 80  # the memory that one game's results take, at the peak
 
-# Called before each step with the deal, the engine's record and the chosen action of every game that is still in play.
-StepCallback = Callable[[Array, Array, Array], None]
+
+class StepInPlay(NamedTuple):
+    """What a callback is told before each step. The first four fields have an entry for each game still in play."""
+
+    rows: Array  # of the games in the chunk, which index the last four fields
+    deals: Array
+    seats: Array  # that are to move
+    actions: Array
+    replies: dict[int, str]  # of language models, by row
+    observations: Array
+    masks: Array
+    games: Array  # the engine's records
+    scores: Array  # (rows, seats): the rewards so far
+
+
+StepCallback = Callable[[StepInPlay], None]
 
 
 class Chunk(NamedTuple):
@@ -132,11 +146,15 @@ class _ChunkPlayer:
         live = np.arange(len(self.actions))  # the rows whose games are still in play
         while len(live):
             seats_to_move = info["seat"][live] if self.seats > 1 else np.zeros_like(live)
-            self._choose_actions(live, seats_to_move, observations, info["action_mask"])
+            masks = info["action_mask"]
+            replies = self._choose_actions(live, seats_to_move, observations, masks)
             for row in live[live < self.recorded_rows]:
+                if row in replies:
+                    self.recorded_replies[row][len(self.recorded_actions[row])] = replies[row]
                 self.recorded_actions[row].append(int(self.actions[row]))
             if on_step:
-                on_step(self.deal_of_row[live], self.batch.games.take(live), self.actions[live])
+                in_play = (live, self.deal_of_row[live], seats_to_move, self.actions[live])
+                on_step(StepInPlay(*in_play, replies, observations, masks, self.batch.games, self.scores))
 
             observations, rewards, terminated, truncated, info = self.batch.step(self.actions)
             self.random_keys += 1
@@ -155,8 +173,13 @@ class _ChunkPlayer:
             recorded=[self._played_game(row) for row in range(self.recorded_rows)],
         )
 
-    def _choose_actions(self, live: Array, seats_to_move: Array, observations: Any, masks: Array) -> None:
-        """Fill in `actions`, by asking each agent once about all the games in which it is to move."""
+    def _choose_actions(self, live: Array, seats_to_move: Array, observations: Any, masks: Array) -> dict[int, str]:
+        """Fill in `actions`, by asking each agent once about all the games in which it is to move.
+
+        Returns:
+            The replies of any language models, by row.
+        """
+        replies = {}
         movers = self.agent_indices[live, seats_to_move]
         for index, agent in enumerate(self.agents):
             is_mover = movers == index
@@ -169,9 +192,8 @@ class _ChunkPlayer:
             self.actions[rows] = agent.ask(own_observations, own_masks, self.ids[rows, seats], self.random_keys[rows])
             for reply, row, seat in zip(agent.replies(), rows, seats, strict=False):  # only a language model replies
                 self.unreadable[row, seat] += reply.unreadable
-                if row < self.recorded_rows:
-                    action_index = len(self.recorded_actions[row])
-                    self.recorded_replies[row][action_index] = reply.text
+                replies[int(row)] = reply.text
+        return replies
 
     def _count_illegal(self, live: Array, seats_that_moved: Array, is_illegal: Array) -> None:
         """Count the illegal actions of a step, or raise an error if the schedule is strict."""

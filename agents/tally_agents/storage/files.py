@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 from tally_agents.errors import TallyError, first_line
@@ -49,13 +49,20 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace a file, or the one that a link leads to, in one step. A kill or a full disk leaves the old one whole."""
+    with replacing(path) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a new file, which replaces the one at `path` in one step if the block ends without an error."""
     target = Path(os.path.realpath(path))
     # The random part keeps two writers of the same file apart.
     partial = target.with_name(f".{target.name[:PARTIAL_STEM_LENGTH]}.{uuid4().hex}{PARTIAL}")
     with writing(path):
         try:
             with partial.open("xb") as file:
-                file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)

@@ -34,6 +34,7 @@ OUTPUT_KINDS = {
     ),
     "figure": FIGURE,
     "record": OutputKind((".json",), r'\W*format":\s*"tally-replay"'),
+    "collect": OutputKind((".npz", ".jsonl"), r"PK.{0,99}deal_seed\.npy|\W*messages\W.{0,40}You are playing T"),
     "export": OutputKind((".zip",), r'PK.{0,99}"exported_by": "tally-env"'),
 }
 MAX_SIGNATURE_BYTES = 2**22  # how much of an existing file is searched for a signature
@@ -83,7 +84,7 @@ def require_outputs(outputs: Mapping[str, Path]) -> None:
     """
     files = {kind: path for kind, path in outputs.items() if not is_stream(path)}
     for (kind, path), (other_kind, other_path) in combinations(files.items(), 2):
-        if _is_same_file(path, other_path):
+        if is_same_file(path, other_path):
             raise TallyError(f"{option(kind)} and {option(other_kind)} name the same file, {path}")
     for kind, path in files.items():
         require_writable(path)
@@ -105,7 +106,8 @@ def write_output(path: Path, content: str | bytes) -> None:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
-def _is_same_file(path: Path, other_path: Path) -> bool:
+def is_same_file(path: Path, other_path: Path) -> bool:
+    """Return whether two paths lead to one file, which need not exist yet."""
     if os.path.realpath(path) == os.path.realpath(other_path):
         return True
     return path.exists() and other_path.exists() and path.samefile(other_path)

@@ -75,7 +75,7 @@ class Trainer:
         if checkpoint:
             self.network.load_weights(checkpoint.section("policy"), checkpoint.path)
         elif plan.init:
-            self.algorithm.start_from(self.network, *plan.init)
+            self.algorithm.start_from(self.network, plan.init.weights, plan.init.design, plan.init.source)
         self._player = self.algorithm.player(self.network.weights(), SOURCE)
         try:
             needs_past = Abilities.of(self.agent()).needs_past

@@ -18,7 +18,7 @@ from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.agents.heuristics import Careful, Greedy, TensFirst
 from tally_agents.games.fifteen.agents.lookahead import Lookahead
 from tally_agents.games.fifteen.agents.slot_agent import SlotAgent
-from tally_agents.games.fifteen.grading.reference import has_reference, mean_regret
+from tally_agents.games.fifteen.grading.reference import has_quick_reference, mean_regret
 from tally_agents.games.fifteen.legal_subsets import LegalSubsetsBatch
 from tally_agents.games.fifteen.models.afterstate_env import FifteenAfterstateEnv
 from tally_agents.games.fifteen.models.compiled_agents import AfterstateAgent, ValueAgent
@@ -108,7 +108,7 @@ class Fifteen(Game):
     @property
     def scoring(self) -> Scoring:
         scoring = Scoring(OPTIMA.get((self.board_size, self.suits)), score_limits(self.suits), RATES)
-        if has_reference(**self.options):
+        if has_quick_reference(**self.options):
             return replace(scoring, diagnostics={"regret": self._mean_regret})
         return replace(
             scoring, remark="no regret is logged, as this variant is slow to solve; grade the run afterwards"

@@ -6,7 +6,7 @@ import numpy as np
 
 from tally_agents.core.agents import NamedAgent
 from tally_agents.evaluation.matches import Outcome, play_alone
-from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.play import Schedule, StepInPlay
 from tally_env.core.types import Array
 from tally_env.fifteen.groups import GROUPS
 from tally_env.fifteen.rules import MAX_STALLED_STEPS
@@ -37,7 +37,8 @@ def record(agent: NamedAgent, schedule: Schedule, chunk: slice) -> tuple[Decisio
     """Play an agent's games on one chunk of the deals, and return its decisions and the outcome of those games."""
     steps = []
 
-    def record_step(deals: Array, games: Array, actions: Array) -> None:
+    def record_step(in_play: StepInPlay) -> None:
+        deals, actions, games = in_play.deals, in_play.actions, in_play.games.take(in_play.rows)
         is_legal = (games["on_board"] >= GROUPS[actions]).all(axis=1)
         is_last_chance = games["stalled"] == MAX_STALLED_STEPS - 1  # one more illegal move truncates the game
         is_kept = is_legal | is_last_chance

@@ -115,7 +115,7 @@ class QuickGrades(Result):
         note += interval_note((agent.regret_ci95 for agent in self.agents), "positions")
         if any(agent.illegal for agent in self.agents):
             note += " An illegal move loses all that was still to come."
-        title = self.marked(f"{self.positions:,} reference positions of Tally Fifteen")
+        title = self.marked(f"{self.positions:,} reference positions of {self.rules.description}")
         return [Table(title, list(text_columns(self.agents).values()), note)]
 
     def plots(self) -> list[PaperPlot]:

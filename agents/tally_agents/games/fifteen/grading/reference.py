@@ -4,7 +4,7 @@ The standard game's positions ship with the package. Those of a small variant ar
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +13,12 @@ import numpy as np
 
 from tally_agents.core.agents import NamedAgent
 from tally_agents.core.game import Game
-from tally_agents.envs.seeds import REFERENCE_SEED
 from tally_agents.evaluation.chunks import chunks
 from tally_agents.games.fifteen.grading.losses import points_lost
-from tally_agents.games.fifteen.solver.values import action_values
-from tally_env import sample_actions
+from tally_agents.games.fifteen.grading.variant_positions import batches_of_positions
+from tally_agents.games.fifteen.solver.values import action_values, require_solvable_in_memory
 from tally_env.core.players import Reply
 from tally_env.core.types import Array
-from tally_env.fifteen.batch import FifteenBatch
 from tally_env.fifteen.groups import legal_masks
 from tally_env.fifteen.observation import encode, positions
 
@@ -29,8 +27,8 @@ FILES = {"test": Path(__file__).with_name("reference.npz"), "train": Path(__file
 UNITS_PER_POINT = 1024
 STORED_VALUE = np.dtype("<u4")
 STANDARD_VARIANT = (16, 4)  # the board's size and the number of suits
-MAX_SUITS_SOLVED_ON_DEMAND = 2  # such a variant is solved in under a second
-GAMES_PER_VARIANT = 2000  # the random games that a small variant's positions come from
+MAX_SUITS_SOLVED_QUICKLY = 2  # such a variant is solved in under a second
+DEFAULT_SIZE = 24_000  # of a split, as in the standard game
 POSITIONS_PER_CALL = 2048  # how many an agent is asked about at once
 
 
@@ -67,15 +65,22 @@ def reference_positions() -> tuple[Array, Array, Array]:
     return observations.copy(), masks.copy(), values.copy()
 
 
-def has_reference(board_size: int, suits: int) -> bool:
-    """Return whether a variant has reference positions."""
-    return (board_size, suits) == STANDARD_VARIANT or suits <= MAX_SUITS_SOLVED_ON_DEMAND
+def has_quick_reference(board_size: int, suits: int) -> bool:
+    """Return whether a variant's reference positions are ready within a second or two."""
+    return (board_size, suits) == STANDARD_VARIANT or suits <= MAX_SUITS_SOLVED_QUICKLY
+
+
+def positions_in(split: str, board_size: int, suits: int, size: int | None = None) -> Positions:
+    """Return the positions of the `test` or the `train` split of a variant. There may be fewer than `size`."""
+    if (board_size, suits) == STANDARD_VARIANT:
+        return Positions(*(array[:size] for array in shipped(split)))
+    require_solvable_in_memory(board_size, suits, "making positions with exact values")
+    return _of_small_variant(split, board_size, suits, size)
 
 
 def positions_of(game: Game) -> Positions:
     """Return the reference positions of a game's variant."""
-    variant = (game.options["board_size"], game.options["suits"])
-    return shipped("test") if variant == STANDARD_VARIANT else _from_random_play(*variant)
+    return positions_in("test", game.options["board_size"], game.options["suits"])
 
 
 def answers(agent: NamedAgent, game: Game, rows: slice) -> Answers:
@@ -121,16 +126,16 @@ def shipped(split: str) -> Positions:
     return Positions(encode(boards, decks), masks.astype(np.int8), values)
 
 
-@cache
-def _from_random_play(board_size: int, suits: int) -> Positions:
-    """Play some games at random, and solve the positions in them that offer more than one move."""
-    batch = FifteenBatch(GAMES_PER_VARIANT, "group", board_size, suits)
-    rng = np.random.default_rng(0)
-    with_a_choice = []
-    observations, info = batch.reset(REFERENCE_SEED)
-    while (masks := info["action_mask"]).any():
-        with_a_choice.append(observations[masks.sum(axis=1) > 1])
-        observations, _, _, _, info = batch.step(sample_actions(masks, rng))
-    observations = rng.permutation(np.concatenate(with_a_choice))
+@lru_cache(maxsize=4)
+def _of_small_variant(split: str, board_size: int, suits: int, size: int | None) -> Positions:
+    """Make `size` positions, or as many as can be found. By default they are those of one batch of games."""
+    (other_split,) = FILES.keys() - {split}
+    avoided = set(map(bytes, shipped(other_split).observations))  # an endgame can arise in the standard game too
+    batches = []
+    for batch in batches_of_positions(split, board_size, suits, avoided):
+        batches.append(batch)
+        if sum(map(len, batches)) >= (size or 0):
+            break
+    observations = np.concatenate(batches)[: size or DEFAULT_SIZE]
     values = action_values(observations, board_size, suits)
     return Positions(observations, np.isfinite(values).astype(np.int8), values)

@@ -9,26 +9,39 @@ from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.grading import reference
 from tally_agents.games.fifteen.grading.losses import points_lost
 from tally_agents.language.chat_messages import reply_in
-from tally_env.core.checks import one_of
+from tally_env.backend.memory import require_memory
+from tally_env.core.checks import one_of, whole_number
 from tally_env.core.replies.errors import BadReplyError
+from tally_env.fifteen.batch import checked_variant
 from tally_env.fifteen.text import GROUP_NAMES, FifteenWording
 
 WORDING = FifteenWording()
+BYTES_PER_ROW = 4000
 REWARD_COLUMNS = ("observation", "moves", "move_values")  # the columns of the dataset that the reward is computed from
 
 
-def text_dataset(split: str, list_moves: bool = False) -> list[dict[str, Any]]:
+def text_dataset(
+    split: str, list_moves: bool = False, board_size: int = 16, suits: int = 4, size: int | None = None
+) -> list[dict[str, Any]]:
     """Return positions of Tally Fifteen, each as a dict of plain values.
 
     Each dict has a `prompt`, the numeric `observation`, the legal `moves`, and their exact `move_values`. A move's
     value is the points that are still to come if that move is played and perfect play follows.
 
     Args:
-        split: `test` is the `reference_positions`, in their order. `train` shares none of them.
+        split: `test` has the positions of `grade(quick=True)`, in their order. `train` shares none of them.
         list_moves: Put the legal moves in every prompt.
+        board_size: The game's number of slots.
+        suits: The game's number of suits. With fewer than four, the variant is solved now, which takes seconds.
+        size: How many positions to return, all distinct. The default is 24,000, or fewer in a very small variant.
     """
-    observations, masks, values = reference.shipped(one_of("split", split, reference.FILES))
+    one_of("split", split, reference.FILES)
     one_of("list_moves", list_moves, (False, True))
+    size = None if size is None else whole_number("size", size, 1)
+    require_memory("a dataset of that size", BYTES_PER_ROW * (size or 0))
+    observations, masks, values = reference.positions_in(split, *checked_variant(board_size, suits), size)
+    if size and len(masks) < size:
+        raise TallyError(f"size is {size:,}, but this variant has only {len(masks):,} positions for {split!r}")
     return [
         {
             "prompt": WORDING.prompt(observation, mask, list_moves=list_moves),

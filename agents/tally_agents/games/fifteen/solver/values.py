@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tally_agents.errors import TallyError
 from tally_agents.games.fifteen.solver.induction import backward_pass
 from tally_agents.games.fifteen.solver.layers import (
     GROUP_KEYS,
@@ -60,6 +61,17 @@ def action_values(observations: Any, board_size: int = 16, suits: int = 4) -> Ar
     else:
         values[masks] = backward_pass(*variant, boards, decks).values
     return values
+
+
+def require_solvable_in_memory(board_size: int, suits: int, purpose: str) -> None:
+    """Refuse a variant whose values are too many to keep, and say what it would cost. `purpose` starts the message."""
+    positions = count_positions(board_size, suits)
+    if positions > MAX_POSITIONS_IN_MEMORY:
+        raise TallyError(
+            f"{purpose} needs the value of every position. With board_size {board_size} and {suits} suits there are "
+            f"{positions / 1e9:.1f} billion, which would take {BYTES_PER_POSITION * positions / 1e9:.0f} GB of memory "
+            "and several minutes: choose 3 suits or fewer"
+        )
 
 
 @lru_cache(maxsize=2)

@@ -1,0 +1,1 @@
+"""Records an agent's games as data to learn from, for `tally collect`."""

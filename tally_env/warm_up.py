@@ -20,6 +20,7 @@ def use_fifteen() -> None:
     observations, info = batch.reset(0)
     batch.set_state(fifteen.sample_states(observations, 0))
     fifteen.outcomes(observations, sample_actions(info["action_mask"], 0))
+    batch.observe_one()
     batch.set_positions(*positions(observations))
 
 

@@ -14,6 +14,8 @@ MOVES = {
 # Defaults that were changed on purpose, as (the end of their path, before, after). The changelog explains each.
 CHANGED = [
     ("sample/default", "False", "None"),
+    ("tally_agents.evaluate/games/default", "10000", "None"),
+    ("evaluate/--games/default", "10000", "None"),
     ("text_agent/game/default", "'fifteen'", "None"),
 ]
 # What was taken out of the survey on purpose, as the start of its path.

@@ -50,8 +50,8 @@ class TableEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> None:
         options = without_option(options, "options")  # PettingZoo's `api_test` sends this key
-        _, info = self.batch.reset(seed, options)
-        self._seat_agents(info)
+        self.batch.reset(seed, options)
+        self._seat_agents()
         if self.render_mode == "human":
             self.render()
 
@@ -101,8 +101,7 @@ class TableEnv(AECEnv):
     def set_state(self, state: Array) -> None:
         """Restore a state from `get_state`. The agents' cumulative rewards start again from 0."""
         self.batch.set_state(state)
-        _, info = self.batch.observe_all()
-        self._seat_agents(info)
+        self._seat_agents()
 
     def render(self) -> Any:
         return self.batch.render(self.render_mode)
@@ -110,14 +109,15 @@ class TableEnv(AECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _seat_agents(self, batch_info: Info) -> None:
+    def _seat_agents(self) -> None:
         """Set up PettingZoo's per-agent attributes for a game that has just been dealt or restored."""
         self.agents = list(self.possible_agents)
-        self.agent_selection = self.agents[batch_info["seat"][0]]
+        seat, is_over = self.batch.turn_of_one()
+        self.agent_selection = self.agents[seat]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, not batch_info["action_mask"].any())
+        self.terminations = dict.fromkeys(self.agents, is_over)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: self._info(seat, False) for agent, seat in self._seats.items()}
 

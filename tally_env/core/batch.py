@@ -237,7 +237,7 @@ class Batch(ABC):
         """Return a copy of some records. Raises `InputError` unless they are possible states of this batch."""
         if not isinstance(states, np.ndarray) or states.dtype != self._games.dtype or states.ndim != 1:
             raise InputError("a state must come from get_state() of the same game")
-        states = copied(states).view(self._games.dtype)  # Numba is quickest with the dtype object that it knows
+        states = copied(states)
         if len(states) and (fault := self._fault(states)):
             raise InputError(f"impossible state: {fault}")
         return states

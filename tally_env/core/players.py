@@ -88,16 +88,17 @@ class Abilities(NamedTuple):
             last_replies=getattr(agent, "last_replies", None),
         )
 
+    def optional_arguments(self, ids: Array, random_keys: Array | None) -> dict[str, Array]:
+        """Return those of these arguments that the agent's `act` takes."""
+        arguments = {"ids": ids} if self.remembers else {}
+        if self.takes_random_keys and random_keys is not None:
+            arguments["random_keys"] = random_keys
+        return arguments
+
 
 def ask(agent: Agent, observations: Array, masks: Array, ids: Array, random_keys: Array | None = None) -> Any:
     """Return an agent's actions. The ids and the random keys are passed on only if its `act` takes them."""
-    abilities = Abilities.of(agent)
-    optional = {}
-    if abilities.remembers:
-        optional["ids"] = ids
-    if abilities.takes_random_keys and random_keys is not None:
-        optional["random_keys"] = random_keys
-    return agent.act(observations, masks, **optional)
+    return agent.act(observations, masks, **Abilities.of(agent).optional_arguments(ids, random_keys))
 
 
 def forget(agent: Agent, ids: Array) -> None:

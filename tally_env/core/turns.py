@@ -176,6 +176,10 @@ class TurnBatch(Batch):
         rewards[:] = time_step.reward[0]
         return not time_step.info["illegal"][0], True, time_step.info["seat"][0], bool(time_step.terminated[0])
 
+    def turn_of_one(self) -> tuple[int, bool]:
+        """Return `info["seat"]` of a batch of one game, and whether the game is over."""
+        return int(self._seats_shown(self._games)[0]), bool(self._finished()[0])
+
     def observe_one(self, seat: int) -> tuple[Array, Array]:
         """Return a seat's observation and mask, in a batch of one game."""
         self.require_started()
@@ -239,7 +243,7 @@ class TurnBatch(Batch):
         self.rules.deal(games, options)
 
     def _fault(self, games: Array) -> str | None:
-        return self.rules.fault(games, self.games)
+        return self.rules.fault(games, self.compute_device.fetch(self._games))
 
     def _scene(self, row: int) -> Any:
         return self.rules.scene(self.games, row)

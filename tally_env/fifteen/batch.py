@@ -106,6 +106,13 @@ def _step_one(
 
 
 @kernel
+def _observe_one(games: Records[FifteenState], mode: int, observation: Array, mask: Array, board: Array) -> int:
+    """Observe a batch of one game, and return its score."""
+    _write_view(games[0], mode, observation, mask, board)
+    return games[0].score
+
+
+@kernel
 def _deal_rows(games: Records[FifteenState]) -> None:
     for i in range(len(games)):
         rules.deal(games[i])
@@ -238,6 +245,18 @@ class FifteenBatch(Batch):
         info = {"action_mask": mask, "board": board, "score": score, "illegal": points < 0}
         reward = float(points) if points > 0 else 0.0
         return observation, reward, status == rules.TERMINATED, status == rules.TRUNCATED, info
+
+    def observe_one(self) -> tuple[Array, Info]:
+        """Observe a batch of one game, as a Gymnasium environment does. This is quicker than `observe_all`."""
+        self.require_started()
+        observation = np.empty(self.default_size, np.float32)
+        mask, board = np.empty(self.mask_size, np.int8), np.empty(self.slots, np.int8)
+        with self._lock:
+            score = _observe_one(self._games, self.mode, observation, mask, board)
+            if self.observation == "board":
+                (observation,) = self._convert_observations("board", self._games, observation[None])
+        mask = mask.reshape(self.mask_shape)
+        return observation, {"action_mask": mask, "board": board, "score": score, "illegal": False}
 
     def clear_picks(self) -> None:
         """Put back every picked card."""

@@ -24,6 +24,9 @@ class FifteenEnv(SingleEnv[FifteenBatch]):
             self.render()
         return result
 
+    def _current_observation(self) -> tuple[Array, Info]:
+        return self.batch.observe_one()
+
     def legal_subsets(self) -> Array:
         """Return every subset of the board that is worth 15, as rows of 0s and 1s with shape (n, slots)."""
         self.batch.require_started()

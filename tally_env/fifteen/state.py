@@ -3,7 +3,7 @@
 import numpy as np
 
 from tally_env.backend.instructions import popcount, scratch
-from tally_env.backend.jit import kernel, merged_kernel
+from tally_env.backend.jit import allocating_kernel, kernel, merged_kernel
 from tally_env.core import rng
 from tally_env.core.checks import InputError
 from tally_env.core.types import Array, Records
@@ -91,7 +91,7 @@ def fault(games: Array, slots: int, suits: int, mode: int) -> str | None:
     return None
 
 
-@kernel
+@allocating_kernel  # a plain kernel cannot raise an error that has a message
 def _check_games(games: Records[rules.FifteenState], slots: int, suits: int, mode: int) -> None:
     """Raise an error at the first impossible record. A field is checked before a later check uses it as an index."""
     for i in range(len(games)):

@@ -179,6 +179,9 @@ class TensBatch(TurnBatch):
         with self._lock:
             return _play_one(self._games, self._checked_action(action), self.rules.reward, rewards)
 
+    def turn_of_one(self) -> tuple[int, bool]:
+        return self._games["mover"].item(), self._games["phase"].item() == rules.OVER
+
     def observe_one(self, seat: int) -> tuple[Array, Array]:
         observation = np.empty(OBSERVATION_SIZES[self.rules.observation], np.float32)
         mask = np.empty(rules.NUM_ACTIONS, np.int8)

@@ -177,7 +177,9 @@ def _all_possible(observations: Array) -> bool:
 
 def checked(observations: Any) -> Array:
     """Return a batch of observations as an array that kernels can safely read, or raise `InputError`."""
-    observations = _checked_shape(observations)
+    is_ready = type(observations) is np.ndarray and observations.dtype == np.float32 and observations.flags.c_contiguous
+    if not (is_ready and observations.shape[1:] == (SIZE,)):  # `_all_possible` also refuses what is not finite
+        observations = _checked_shape(observations)
     if observations.ndim != 2 or not _all_possible(observations):
         raise InputError("these are not observations of Tens: an entry is out of its range, or no whole count")
     return observations

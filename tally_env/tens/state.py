@@ -3,7 +3,7 @@
 import numpy as np
 
 from tally_env.backend.instructions import scratch
-from tally_env.backend.jit import kernel, merged_kernel
+from tally_env.backend.jit import allocating_kernel, merged_kernel
 from tally_env.core.cards import RANK
 from tally_env.core.checks import InputError
 from tally_env.core.types import Array, Records
@@ -31,7 +31,7 @@ def fault(games: Array, batch_games: Array) -> str | None:
     return None
 
 
-@kernel
+@allocating_kernel  # a plain kernel cannot raise an error that has a message
 def _check_games(games: Records[TensState], batch_games: Records[TensState]) -> None:
     """Raise an error at the first impossible record. A field is checked before a later check uses it as an index."""
     for i in range(len(games)):

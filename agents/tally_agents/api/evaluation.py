@@ -110,7 +110,7 @@ def evaluate(
     finish = partial(_finish, lineup=lineup, trust=trust, outputs=outputs)
 
     def partial_result() -> Evaluation | None:
-        return finish(tournament.result(complete=False)) if tournament.finished else None
+        return finish(tournament.result(complete=False)) if tournament.finished_deals else None
 
     with keeping_partial_result(partial_result), compiling_shown(progress), allowing_threads(usable_cores()):
         result = tournament.play(progress)

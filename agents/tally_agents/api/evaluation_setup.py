@@ -88,7 +88,7 @@ def agent_factories(
         return agent
 
     def factory(name: str, source: Source, seat: int = 0) -> AgentFactory:
-        return AgentFactory(name, partial(build, name, source, schedule.chosen_seed + seat))
+        return AgentFactory(name, partial(build, name, source, schedule.chosen_seed + seat), source.is_quick)
 
     agents = [factory(name, source) for name, source in sources.items()]
     others = [factory(name, source, seat) for seat, (name, source) in enumerate((opponents or {}).items(), 1)]

@@ -156,7 +156,8 @@ def built_in(name: Name, sample: bool | None = None) -> Source:
     is_trained = any(name.word in game.built_ins.trained for game in games_with_agent)
     samples = is_trained and bool(sample)  # the shipped policies were all trained with masks, so None means no
     build = partial(_build_built_in, name, games_with_agent[0], samples)
-    return Source(build, is_policy=is_trained, samples=samples, built_in=name.word)
+    is_search = games_with_agent[0].built_ins[name.word].is_search
+    return Source(build, is_policy=is_trained, samples=samples, built_in=name.word, is_quick=not is_search)
 
 
 def _object_source(candidate: Any, sample: bool | None) -> Source:
@@ -237,7 +238,7 @@ def _checkpoint_source(path: Path, trust: Trust, sample: bool | None, run: Path 
         except TallyError as error:
             raise TallyError(f"{path} {error}") from None
 
-    return Source(build, trained_on, run, is_policy=algorithm.has_distribution, samples=is_sampled)
+    return Source(build, trained_on, run, is_policy=algorithm.has_distribution, samples=is_sampled, is_quick=True)
 
 
 def _from_factory(spec: str, game: Game, seed: int) -> Agent:

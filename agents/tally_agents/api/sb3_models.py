@@ -109,7 +109,7 @@ def _unrecorded_source(name: object, policy_class: type, model_for: ModelFor, sa
         policy = model.player(seed if samples else None)
         return _adapted(name, policy, model.trained_on, game, samples)
 
-    return Source(build, is_policy=is_policy, samples=samples)
+    return Source(build, is_policy=is_policy, samples=samples, is_quick=True)
 
 
 def _recorded_source(
@@ -139,7 +139,7 @@ def _recorded_source(
             policy = algorithm.player(weights, name, sampling_seed)
         return _adapted(name, policy, trained_on, game, samples)
 
-    return Source(build, trained_on, is_policy=algorithm.has_distribution, samples=samples)
+    return Source(build, trained_on, is_policy=algorithm.has_distribution, samples=samples, is_quick=True)
 
 
 def _adapted(name: object, policy: Agent, trained_on: Game, game: Game, samples: bool) -> Agent:

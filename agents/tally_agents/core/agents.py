@@ -1,6 +1,8 @@
 """Wrappers that give an agent a name and check its answers, and the random agent that every game has."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +16,14 @@ from tally_env.core.sampling import pick_actions
 from tally_env.core.types import Agent, Array
 
 
-class NamedAgent(NamedTuple):
+@dataclass(frozen=True)
+class NamedAgent:
     """An agent, and the name by which results and error messages call it."""
 
     name: str
     agent: Agent
 
-    @property
+    @cached_property
     def abilities(self) -> players.Abilities:
         """What the agent can do besides `act`, such as keep a memory of each game."""
         return players.Abilities.of(self.agent)
@@ -31,7 +34,7 @@ class NamedAgent(NamedTuple):
         `ids` tell the games apart, and `random_keys` are explained in `Randomness`.
         """
         with users_code(f"the agent {self.name}"):
-            actions = players.ask(self.agent, observations, masks, ids, random_keys)
+            actions = self.agent.act(observations, masks, **self.abilities.optional_arguments(ids, random_keys))
         try:
             return whole_numbers("its actions", actions, masks.shape[1], (len(masks),))
         except ValueError as error:
@@ -64,9 +67,13 @@ class NamedAgent(NamedTuple):
 
 
 class AgentFactory:
-    """Builds a new copy of an agent for every match, so that no match depends on the ones before it."""
+    """Builds a new copy of an agent for every match, so that no match depends on the ones before it.
 
-    def __init__(self, name: str, build: Callable[[], Agent]) -> None:
+    `is_quick` is explained in `Source`.
+    """
+
+    def __init__(self, name: str, build: Callable[[], Agent], is_quick: bool = False) -> None:
+        self.is_quick = is_quick
         self.name = name
         self.build = build
         self.unused = [build()]  # the first is built now, so that a bad agent fails before any other plays

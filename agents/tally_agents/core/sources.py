@@ -32,6 +32,8 @@ class Source:
     is_policy: bool = False  # whether it has a distribution over actions, which can be sampled
     samples: bool = False  # whether the agent that `build` makes draws its actions from that distribution
     built_in: str | None = None  # its name without any argument, if it is one of a game's `built_ins`
+    # Whether it is known to play many games a second, and to play each of them alike in any batch.
+    is_quick: bool = False
 
     @property
     def sampled(self) -> bool | None:

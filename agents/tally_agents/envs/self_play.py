@@ -104,6 +104,7 @@ class SelfPlayBatch(SeatBatch):
         if not self.learns_every_seat:
             return super()._observe(games, rows)
         observations, info = super()._observe(games, rows, MOVER)
+        info["seat"] = info["seat"].astype(np.int64)
         # A finished game's record may name an opponent as its mover, so such a game is shown to seat 0.
         if len(finished := np.flatnonzero(self.rules.movers(games) == NOBODY)):
             finished_rows = np.arange(self.num_envs)[rows][finished]

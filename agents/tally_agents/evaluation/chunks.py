@@ -19,7 +19,7 @@ ECHO_SECONDS = 1.0  # tools such as `timeout` and `make` can deliver one signal 
 DEFAULT_HANDLERS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 
 
-def chunks(total: int, first: int, largest: int) -> Iterator[slice]:
+def chunks(total: int, first: int, largest: int, growth: float = GROWTH) -> Iterator[slice]:
     """Yield the slices that split `total` items into chunks, which grow from the size `first` to the size `largest`.
 
     Only the end of the last chunk depends on `total`. So a run that stops early has played the same chunks as a run
@@ -27,7 +27,7 @@ def chunks(total: int, first: int, largest: int) -> Iterator[slice]:
     """
     start = 0
     while start < total:
-        size = min(max(first, int(GROWTH * start)), largest)
+        size = min(max(first, int(growth * start)), largest)
         yield slice(start, min(start + size, total))
         start += size
 

@@ -6,7 +6,8 @@ sample.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,46 +17,41 @@ from tally_env.core.types import Array
 
 
 class Outcome(NamedTuple):
-    """One agent's games.
+    """One agent's games. Every array has the shape (deals, games on a deal).
 
     Attributes:
-        by_game: The agent's `score` in each game, and in a multi-player game also its `margin` and its `win`. Each
-            array has the shape (deals, games on a deal).
-        illegal: How many illegal actions the agent played.
-        games_with_illegal: In how many games it played one.
-        events: In a single-player game, the number of games in which each of the game's `Scoring.rates` happened.
-        opponents_illegal: In a multi-player game, the illegal actions of all the other seats together.
-        unreadable: For a language model, how many of its illegal actions were replies with no move in them.
+        by_game: The agent's `score` in each game, and in a multi-player game also its `margin` and its `win`.
+        counts: The agent's `illegal` actions in each game. A multi-player game adds `opponents_illegal`, for all the
+            other seats together. A language model adds `unreadable`, for its replies with no move in them.
+        events: In a single-player game, whether each of the game's `Scoring.rates` happened.
         recorded: The games that are kept for a replay.
     """
 
     by_game: dict[str, Array]
-    illegal: int
-    games_with_illegal: int
-    events: dict[str, int]
-    opponents_illegal: int | None = None
-    unreadable: int | None = None
+    counts: dict[str, Array]
+    events: dict[str, Array]
     recorded: Sequence[PlayedGame] = ()
 
     @classmethod
     def joined(cls, parts: Sequence["Outcome"], axis: int = 0) -> "Outcome":
         """Join the outcomes of a match's chunks. With `axis=1`, join those of several matches on the same deals."""
-        first = parts[0]
         if len(parts) == 1:
-            return first
+            return parts[0]
 
-        def total(name: str) -> Any:
-            return None if getattr(first, name) is None else sum(getattr(part, name) for part in parts)
+        def concatenated(arrays_by_part: Sequence[dict[str, Array]]) -> dict[str, Array]:
+            return {key: np.concatenate([part[key] for part in arrays_by_part], axis) for key in arrays_by_part[0]}
 
-        return cls(
-            by_game={key: np.concatenate([part.by_game[key] for part in parts], axis) for key in first.by_game},
-            illegal=total("illegal"),
-            games_with_illegal=total("games_with_illegal"),
-            events={key: sum(part.events[key] for part in parts) for key in first.events},
-            opponents_illegal=total("opponents_illegal"),
-            unreadable=total("unreadable"),
-            recorded=[game for part in parts for game in part.recorded],
-        )
+        by_game, counts, events, recorded = zip(*parts, strict=True)
+        return cls(concatenated(by_game), concatenated(counts), concatenated(events), [*chain(*recorded)])
+
+    def first(self, deals: int) -> "Outcome":
+        """Return the outcome of the first deals alone."""
+
+        def cut(arrays: dict[str, Array]) -> dict[str, Array]:
+            return {key: array[:deals] for key, array in arrays.items()}
+
+        recorded = [game for game in self.recorded if game.deal < deals]
+        return Outcome(cut(self.by_game), cut(self.counts), cut(self.events), recorded)
 
     @property
     def games(self) -> int:
@@ -63,14 +59,29 @@ class Outcome(NamedTuple):
         return self.by_game["score"].size
 
     @property
+    def illegal(self) -> int:
+        """How many illegal actions the agent played in all."""
+        return int(self.counts["illegal"].sum())
+
+    @property
+    def opponents_illegal(self) -> int | None:
+        """In a multi-player game, how many the other seats played."""
+        return int(self.counts["opponents_illegal"].sum()) if "opponents_illegal" in self.counts else None
+
+    @property
+    def unreadable(self) -> int | None:
+        """For a language model, how many of its illegal actions were replies with no move in them."""
+        return int(self.counts["unreadable"].sum()) if "unreadable" in self.counts else None
+
+    @property
     def illegal_rate(self) -> float:
         """The share of the games in which the agent played an illegal action."""
-        return self.games_with_illegal / self.games
+        return int(np.count_nonzero(self.counts["illegal"])) / self.games
 
     @property
     def rates(self) -> dict[str, float]:
         """The share of the games in which each of the `events` happened."""
-        return {key: count / self.games for key, count in self.events.items()}
+        return {key: int(np.count_nonzero(happened)) / self.games for key, happened in self.events.items()}
 
     @property
     def mean_score_by_deal(self) -> Array:
@@ -102,14 +113,11 @@ def play_alone(agent: NamedAgent, schedule: Schedule, deals: slice, on_step: Ste
     """Play a single-player game once on each of some deals."""
     only_seating = np.zeros((1, 1), int)
     chunk = schedule.play([agent], only_seating, deals, on_step)
-    return Outcome(
-        by_game={"score": chunk.scores[:, 0]},
-        illegal=int(chunk.illegal.sum()),
-        games_with_illegal=int(np.count_nonzero(chunk.illegal)),
-        events={key: int(rate.happened(chunk.games).sum()) for key, rate in schedule.game.scoring.rates.items()},
-        unreadable=int(chunk.unreadable.sum()) if agent.abilities.last_replies else None,
-        recorded=chunk.recorded,
-    )
+    counts = {"illegal": chunk.illegal[:, 0]}
+    if agent.abilities.last_replies:
+        counts["unreadable"] = chunk.unreadable[:, 0]
+    events = {key: rate.happened(chunk.games) for key, rate in schedule.game.scoring.rates.items()}
+    return Outcome({"score": chunk.scores[:, 0]}, counts, events, chunk.recorded)
 
 
 def play_against(agent: NamedAgent, opponents: Sequence[NamedAgent], schedule: Schedule, deals: slice) -> Outcome:
@@ -152,15 +160,11 @@ def _outcome_of(agent: NamedAgent, chunk: Chunk) -> Outcome:
     is_winner = scores == scores.max(axis=2, keepdims=True)
     share_of_win = in_own_seat(is_winner) / is_winner.sum(axis=2)
     own_illegal = in_own_seat(chunk.illegal)
-    return Outcome(
-        by_game={"score": own_scores, "margin": own_scores - others_mean, "win": share_of_win},
-        illegal=int(own_illegal.sum()),
-        games_with_illegal=int(np.count_nonzero(own_illegal)),
-        events={},
-        opponents_illegal=int(chunk.illegal.sum() - own_illegal.sum()),
-        unreadable=int(in_own_seat(chunk.unreadable).sum()) if agent.abilities.last_replies else None,
-        recorded=chunk.recorded,
-    )
+    counts = {"illegal": own_illegal, "opponents_illegal": chunk.illegal.sum(axis=2, dtype=np.int32) - own_illegal}
+    if agent.abilities.last_replies:
+        counts["unreadable"] = in_own_seat(chunk.unreadable)
+    by_game = {"score": own_scores, "margin": own_scores - others_mean, "win": share_of_win}
+    return Outcome(by_game, counts, events={}, recorded=chunk.recorded)
 
 
 def matches_of(name: str, matches: Matches) -> dict[str, Outcome]:

@@ -14,7 +14,7 @@ from tally_agents.core.agents import NamedAgent, PlayedGame
 from tally_agents.core.game import Game
 from tally_agents.envs.seeds import evaluation_seed
 from tally_agents.errors import TallyError
-from tally_agents.evaluation.chunks import chunks
+from tally_agents.evaluation.chunks import GROWTH, chunks
 from tally_agents.randomness import derive_each
 from tally_env.backend.memory import require_memory
 from tally_env.core.players import new_ids
@@ -22,9 +22,20 @@ from tally_env.core.rng import seed_key
 from tally_env.core.types import Array
 
 GAMES_PER_CHUNK = 2048
-GAMES_IN_FIRST_CHUNK = 16  # where an evaluation can be interrupted, or can stop early
 MAX_RECORDED_GAMES = 100  # of each match, in a replay
 BYTES_PER_GAME = 80  # the memory that one game's results take, at the peak
+
+
+class Pace(NamedTuple):
+    """How the chunks grow. Small chunks take longer to play, but an interruption then loses less."""
+
+    first: int  # games in the first chunk
+    growth: float  # each later chunk is this multiple of all the chunks before it
+
+
+GRADUALLY = Pace(16, GROWTH)  # for agents that may be slow, and for an evaluation that may stop early
+QUICKLY = Pace(256, GAMES_PER_CHUNK)  # for the package's own agents, apart from the searches
+AT_ONCE = Pace(GAMES_PER_CHUNK, 0)  # where no partial result is kept
 
 
 class StepInPlay(NamedTuple):
@@ -91,11 +102,9 @@ class Schedule:
         size = self.games * matches * BYTES_PER_GAME
         require_memory(f"keeping the results of {self.games:,} games", size)
 
-    def chunks(self, start_small: bool = False) -> Iterator[slice]:
-        """Yield the deals of each chunk. Small chunks are slower to play, but give a first result sooner."""
-        largest = GAMES_PER_CHUNK // self.seats
-        first = math.ceil(GAMES_IN_FIRST_CHUNK / self.seats) if start_small else largest
-        return chunks(self.deals, first, largest)
+    def chunks(self, pace: Pace = AT_ONCE) -> Iterator[slice]:
+        """Yield the deals of each chunk."""
+        return chunks(self.deals, math.ceil(pace.first / self.seats), GAMES_PER_CHUNK // self.seats, pace.growth)
 
     def play(
         self, agents: Sequence[NamedAgent], seatings: Array, deals: slice, on_step: StepCallback | None = None
@@ -132,8 +141,8 @@ class _ChunkPlayer:
         self.agent_indices = seatings[seating_of_row]
         self.ids = new_ids(rows, self.seats)  # by which an agent with a memory tells its games apart
         self.scores = np.zeros((rows, self.seats))
-        self.illegal = np.zeros((rows, self.seats))
-        self.unreadable = np.zeros((rows, self.seats))
+        self.illegal = np.zeros((rows, self.seats), np.int32)
+        self.unreadable = np.zeros((rows, self.seats), np.int32)
 
         # For a replay, the first games keep their actions and any language model's replies.
         self.recorded_rows = np.count_nonzero(game_numbers < MAX_RECORDED_GAMES) if schedule.is_recorded else 0
@@ -148,7 +157,7 @@ class _ChunkPlayer:
             seats_to_move = info["seat"][live] if self.seats > 1 else np.zeros_like(live)
             masks = info["action_mask"]
             replies = self._choose_actions(live, seats_to_move, observations, masks)
-            for row in live[live < self.recorded_rows]:
+            for row in live[live < self.recorded_rows] if self.recorded_rows else ():
                 if row in replies:
                     self.recorded_replies[row][len(self.recorded_actions[row])] = replies[row]
                 self.recorded_actions[row].append(int(self.actions[row]))
@@ -162,8 +171,9 @@ class _ChunkPlayer:
             if info["illegal"].any():
                 self._count_illegal(live, seats_to_move, info["illegal"][live])
             is_over = (terminated | truncated)[live]
-            self._forget_games(live[is_over])
-            live = live[~is_over]
+            if is_over.any():
+                self._forget_games(live[is_over])
+                live = live[~is_over]
 
         return Chunk(
             scores=self.scores.reshape(self.shape),
@@ -190,7 +200,9 @@ class _ChunkPlayer:
             own_observations = self.batch.observations_as(agent.abilities.observation, observations, rows)
             own_masks = masks.take(rows, axis=0)
             self.actions[rows] = agent.ask(own_observations, own_masks, self.ids[rows, seats], self.random_keys[rows])
-            for reply, row, seat in zip(agent.replies(), rows, seats, strict=False):  # only a language model replies
+            if not agent.abilities.last_replies:  # only a language model has any
+                continue
+            for reply, row, seat in zip(agent.replies(), rows, seats, strict=False):
                 self.unreadable[row, seat] += reply.unreadable
                 replies[int(row)] = reply.text
         return replies
@@ -207,11 +219,10 @@ class _ChunkPlayer:
 
     def _forget_games(self, ended_rows: Array) -> None:
         """Tell the agents which games are over, so that those with a memory can free it."""
-        if len(ended_rows) == 0:
-            return
         for index, agent in enumerate(self.agents):
-            is_own_seat = self.agent_indices[ended_rows] == index
-            agent.forget(self.ids[ended_rows][is_own_seat])
+            if agent.abilities.forget:
+                is_own_seat = self.agent_indices[ended_rows] == index
+                agent.forget(self.ids[ended_rows][is_own_seat])
 
     def _played_game(self, row: int) -> PlayedGame:
         return PlayedGame(

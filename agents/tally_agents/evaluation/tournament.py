@@ -1,11 +1,11 @@
 """Plays every match of an evaluation, a chunk at a time, until its question is answered."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations, permutations
 
-from tally_agents.console.progress import Bar, progress_bar
+from tally_agents.console.progress import progress_bar
 from tally_agents.core.agents import AgentFactory, NamedAgent
 from tally_agents.evaluation.conclusions import running_estimate
 from tally_agents.evaluation.matches import (
@@ -15,7 +15,7 @@ from tally_agents.evaluation.matches import (
     play_alone,
     play_both_sides,
 )
-from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.play import GRADUALLY, QUICKLY, Schedule
 from tally_agents.evaluation.question import Question
 from tally_agents.evaluation.results import Evaluation
 from tally_agents.evaluation.summary import summarize
@@ -25,12 +25,39 @@ from tally_agents.evaluation.summary import summarize
 GROWTH_BETWEEN_CHECKS = 1.03
 GROWTH_BETWEEN_ESTIMATES = 1.25
 
-Match = Callable[[slice], Matches]  # plays some deals, and returns the outcomes
+
+@dataclass
+class Match:
+    """One match that is being played.
+
+    Attributes:
+        play: Plays some deals, and returns the outcomes.
+        chunks: The deals of the chunks that are still to come.
+        parts: The outcomes of the chunks that have finished.
+        deals: How many deals those have.
+    """
+
+    play: Callable[[slice], Matches]
+    chunks: Iterator[slice]
+    parts: list[Matches] = field(default_factory=list)
+    deals: int = 0
+
+    def play_chunk(self) -> None:
+        """Play the next chunk. If that fails, the match stays as it was."""
+        deals = next(self.chunks)
+        self.parts.append(self.play(deals))
+        self.deals = deals.stop
+
+    def outcomes(self, deals: int) -> Matches:
+        """Return the outcomes of the first deals."""
+        joined = {key: Outcome.joined([part[key] for part in self.parts]) for key in self.parts[0]}
+        self.parts = [joined]
+        return {key: outcome.first(deals) for key, outcome in joined.items()}
 
 
 @dataclass
 class Tournament:
-    """The matches of one evaluation. They take turns by chunk, so that all have met the same deals at any time.
+    """The matches of one evaluation. They take turns by chunk, and a result counts the deals that all have finished.
 
     Attributes:
         agents: The agents to measure.
@@ -38,7 +65,6 @@ class Tournament:
         schedule: The deals.
         question: What to find out.
         sampled: For the agents that are policies, whether each one samples its actions.
-        finished: The outcomes of the chunks that every match has finished.
     """
 
     agents: Sequence[AgentFactory]
@@ -46,20 +72,28 @@ class Tournament:
     schedule: Schedule
     question: Question = field(default_factory=Question)
     sampled: Mapping[str, bool | None] = field(default_factory=dict)
-    finished: list[Matches] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list, init=False)
+
+    @property
+    def finished_deals(self) -> int:
+        """How many deals every match has finished."""
+        return min((match.deals for match in self.matches), default=0)
 
     def play(self, progress: bool = False) -> Evaluation:
         """Play until the question is answered, or until the deals run out."""
         schedule, question = self.schedule, self.question
         schedule.require_memory(len(self._match_keys))
-        matches = self._create_matches()
+        self.matches = self._create_matches()
         growth = GROWTH_BETWEEN_CHECKS if question.can_stop_early else GROWTH_BETWEEN_ESTIMATES
-        next_look = 0.0
+        next_look = 1.0
         with progress_bar("Evaluating", schedule.deals, progress) as bar:
-            for deals in schedule.chunks(start_small=True):
-                self._play_chunk(matches, deals, bar)
-                if (progress or question.can_stop_early) and next_look <= deals.stop < schedule.deals:
-                    next_look = growth * deals.stop
+            while self.finished_deals < schedule.deals:
+                furthest_behind = min(self.matches, key=lambda match: match.deals)
+                deals_before = furthest_behind.deals
+                furthest_behind.play_chunk()
+                bar.advance((furthest_behind.deals - deals_before) / len(self.matches))
+                if (progress or question.can_stop_early) and next_look <= self.finished_deals < schedule.deals:
+                    next_look = growth * self.finished_deals
                     result = self.result()
                     if question.is_answered_by(result):
                         return result
@@ -67,18 +101,13 @@ class Tournament:
                     bar.status(_running_estimate(result), total=expected_deals)
         return self.result()
 
-    def _play_chunk(self, matches: Sequence[Match], deals: slice, bar: Bar) -> None:
-        outcomes: Matches = {}
-        for match in matches:
-            outcomes |= match(deals)
-            bar.advance((deals.stop - deals.start) / len(matches))
-        self.finished.append(outcomes)
-
     def result(self, complete: bool = True) -> Evaluation:
-        """Compute the results of the finished chunks, of which there must be at least one."""
-        matches = {key: Outcome.joined([chunk[key] for chunk in self.finished]) for key in self._match_keys}
-        self.finished = [matches]
-        return summarize(matches, self.schedule, self._against or None, self.question, self.sampled, complete)
+        """Compute the results of the finished deals, of which there must be at least one."""
+        outcomes: Matches = {}
+        for match in self.matches:
+            outcomes |= match.outcomes(self.finished_deals)
+        in_order = {key: outcomes[key] for key in self._match_keys}
+        return summarize(in_order, self.schedule, self._against or None, self.question, self.sampled, complete)
 
     @property
     def _against(self) -> str:
@@ -97,24 +126,25 @@ class Tournament:
     def _create_matches(self) -> list[Match]:
         """Set up each match with its own copies of the agents, so that it does not depend on the other matches."""
         if not self._is_round_robin:
-            lineups = [(agent, self.opponents) for agent in self.agents]
-        elif self.schedule.seats == 2:  # a pair's games are played once, and count for both
-            pairs = combinations(self.agents, 2)
-            return [partial(self._play_pair, first.create(), second.create()) for first, second in pairs]
-        else:
-            lineups = [(agent, [other]) for agent, other in permutations(self.agents, 2)]
-        return [
-            partial(self._play_lineup, agent.create(), [opponent.create() for opponent in opponents])
-            for agent, opponents in lineups
-        ]
+            return [self._match(self._play_lineup, agent, *self.opponents) for agent in self.agents]
+        if self.schedule.seats == 2:  # a pair's games are played once, and count for both
+            return [self._match(self._play_pair, *pair) for pair in combinations(self.agents, 2)]
+        return [self._match(self._play_lineup, *pair) for pair in permutations(self.agents, 2)]
 
-    def _play_lineup(self, agent: NamedAgent, opponents: Sequence[NamedAgent], deals: slice) -> Matches:
+    def _match(self, play: Callable[..., Matches], *players: AgentFactory) -> Match:
+        is_quick = all(player.is_quick for player in players) and not self.question.can_stop_early
+        agents = [player.create() for player in players]
+        return Match(partial(play, agents), self.schedule.chunks(QUICKLY if is_quick else GRADUALLY))
+
+    def _play_lineup(self, agents: Sequence[NamedAgent], deals: slice) -> Matches:
+        agent, *opponents = agents
         if not opponents:
             return {(agent.name, ""): play_alone(agent, self.schedule, deals)}
         against = ", ".join(opponent.name for opponent in opponents)
         return {(agent.name, against): play_against(agent, opponents, self.schedule, deals)}
 
-    def _play_pair(self, first: NamedAgent, second: NamedAgent, deals: slice) -> Matches:
+    def _play_pair(self, agents: Sequence[NamedAgent], deals: slice) -> Matches:
+        first, second = agents
         of_first, of_second = play_both_sides(first, second, self.schedule, deals)
         return {(first.name, second.name): of_first, (second.name, first.name): of_second}
 

@@ -175,6 +175,13 @@ def test_a_run_goes_on_with_the_learner_that_began_it(tmp_path):
         train(SHORT, compiled, changes={"device": "cuda"}, resume=True)
 
 
+@pytest.mark.parametrize(
+    ("device", "learner"), [("cpu", "auto"), ("auto", "auto"), ("cuda:1", "torch"), ("mps", "torch")]
+)
+def test_any_accelerator_chooses_the_learner_in_torch(device, learner):
+    assert load_config(SHORT, {"device": device}).ppo.learner == learner
+
+
 def test_a_run_from_release_0_1_goes_on_in_torch(tmp_path):
     run = Run(shutil.copytree(FIXTURES / "bf8dbdc" / "fifteen-quick-run", tmp_path / "run"))
     before = read_checkpoint(run.latest)

@@ -14,6 +14,7 @@ from stable_baselines3 import PPO
 from tally_agents import evaluate, grade, load
 from tally_agents.evaluation import play
 from tally_agents.games.fifteen.grading import quick, whole_games
+from tally_env.core import players
 
 SMALL = {"board_size": 8, "suits": 2}
 ONE_ROUND = {"game": "tens", "num_players": 3, "rounds": 1}
@@ -29,7 +30,7 @@ class Fragile:
         self.positions -= len(masks)
         if self.positions < 0:
             self.fail()
-        return self.greedy.act(observations, masks, random_keys)
+        return players.ask(self.greedy, observations, masks, None, random_keys)
 
 
 def crash():

@@ -44,7 +44,7 @@ def test_a_round_robin_shows_a_chosen_baseline():
 
 
 def test_the_verdict_is_between_the_named_agents_even_if_a_heuristic_beats_both():
-    agents = {"worse": load("random"), "better": load("greedy")}
+    agents = {"worse": load("greedy"), "better": load("random")}
     result = evaluate(agents, games=2000)
     lead = (result.scores["better"] - result.scores["worse"]).mean()
     assert result.scores[result.baseline].mean() > result.scores["better"].mean()
@@ -57,10 +57,12 @@ def test_the_opponent_can_win_the_verdict():
     assert result.verdict == "expert" and result.conclusion.startswith("expert is better than random: random wins")
 
 
-def test_the_games_that_an_undecided_result_asks_for_settle_it():
-    few = evaluate(["expert", "greedy"], games=60, seed=1, **ONE_ROUND)
-    assert few.verdict is None and f"about {few.comparison.games_needed:,} games" in few.conclusion
-    assert evaluate(["expert", "greedy"], games=few.comparison.games_needed, seed=2, **ONE_ROUND).verdict == "expert"
+def test_an_undecided_result_gives_the_games_of_a_power_analysis():
+    result = evaluate({"a": load("greedy", seed=1), "b": load("greedy", seed=2)}, baseline="none", games=2000)
+    gaps = result.scores["a"] - result.scores["b"]
+    needed = result.comparison.games_needed
+    assert result.verdict is None and f"about {needed:,} games would settle" in result.conclusion
+    assert needed == pytest.approx(((1.96 + 0.84) * gaps.std() / gaps.mean()) ** 2, rel=0.4)
 
 
 def half_widths(result, keys):

@@ -16,7 +16,7 @@ from tally_agents.core.agents import NamedAgent
 from tally_agents.core.estimates import Estimate
 from tally_agents.evaluation.chunks import keeping_partial_result
 from tally_agents.evaluation.matches import Outcome
-from tally_agents.evaluation.play import Schedule
+from tally_agents.evaluation.play import GRADUALLY, Schedule
 from tally_agents.evaluation.question import Question
 from tally_agents.evaluation.statistics import estimate
 from tally_agents.evaluation.summary import summarize
@@ -61,7 +61,7 @@ def grade_whole_games(
         keeping_partial_result(lambda: graded(complete=False) if finished else None),
         progress_bar("Playing", schedule.deals, progress) as bar,
     ):
-        for deals in schedule.chunks(start_small=True):
+        for deals in schedule.chunks(GRADUALLY):
             finished.append({agent.name: record(agent, schedule, deals) for agent in agents})
             bar.advance(deals.stop - deals.start)
     return graded(complete=True)

@@ -2,6 +2,8 @@
 
 Each agent first plays a great many deals, which stand for the whole population. Samples are then drawn from those. The
 methods were chosen on other deals than these. The exit status is 1 if any coverage is below its target.
+
+With the argument `sequential`, only the table for `--until-decided` is printed.
 """
 
 import math
@@ -10,8 +12,13 @@ from functools import partial
 from itertools import combinations, permutations
 
 import numpy as np
+from scipy.optimize import brentq
 
 import tally_agents
+from tally_agents.api.evaluation import DEFAULT_LIMIT_UNTIL_DECIDED
+from tally_agents.evaluation.chunks import chunks
+from tally_agents.evaluation.confidence_sequence import sequential_estimate
+from tally_agents.evaluation.play import GAMES_PER_CHUNK, GRADUALLY
 from tally_agents.evaluation.ratings import elo_ratings, margin_ratings
 from tally_agents.evaluation.statistics import (
     MIN_SEEDS,
@@ -21,6 +28,7 @@ from tally_agents.evaluation.statistics import (
     interquartile_interval,
     interquartile_mean,
 )
+from tally_agents.evaluation.verdicts import PERCENT_LIMITS
 from tally_agents.games.fifteen.grading.losses import estimate_loss, estimate_regret
 
 SAMPLE_SIZES = (10, 40, 100, 1000)  # in games
@@ -31,6 +39,11 @@ MIN_INTERVALS = 1000  # a coverage is measured only if this many trials get an i
 TARGET_COVERAGE = 0.94
 SMALL_SAMPLE_TARGET_COVERAGE = 0.93  # for seeds, and for samples of fewer than `LARGE_SAMPLE` games
 LARGE_SAMPLE = 100
+GAPS = (1, 3, 10)  # between two win rates, in percentage points
+GAP_TRIALS = 200
+NULL_TRIALS = 500
+MOST_FALSE_VERDICTS = 0.05
+POPULATION_SIZE = 1_000_000
 SEED = 4242
 NORMAL_WIDTH = 2 * 1.96  # of a 95% interval, in standard errors
 rng = np.random.default_rng(SEED)
@@ -154,14 +167,73 @@ def print_seeds_table():
         print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
+def games_until_decided(population, limits, level, games_per_deal):
+    """Sample deals as `--until-decided` does. Return the games played and the side of the verdict, or 0 for none."""
+    samples = population[rng.integers(len(population), size=DEFAULT_LIMIT_UNTIL_DECIDED // games_per_deal)]
+    for deals in chunks(len(samples), GRADUALLY.first // games_per_deal, GAMES_PER_CHUNK // games_per_deal):
+        _, low, high = sequential_estimate(samples[: deals.stop], limits)
+        if low > level or high < level:
+            return deals.stop * games_per_deal, 1 if low > level else -1
+    return len(samples) * games_per_deal, 0
+
+
+def with_mean(population, mean):
+    """Resample a population with exponential weights, which moves its mean and keeps its possible values."""
+    values, counts = np.unique(population, return_counts=True)
+    tilt = brentq(lambda tilt: np.average(values, weights=counts * np.exp(tilt * values)) - mean, -1, 1)
+    weights = counts * np.exp(tilt * values)
+    return np.repeat(values, np.rint(POPULATION_SIZE * weights / weights.sum()).astype(int))
+
+
+def print_sequential_table():
+    """Print how often `--until-decided` gives a verdict between equal agents, and how soon it finds a real gap."""
+    options = {"game": "tens", "games": 8000, "seed": SEED, "num_players": 2}
+    matches = tally_agents.evaluate(["expert", "ppo"], against="greedy", **options).matches
+    wins = matches["expert", "greedy"].ranking_values
+    cases = {  # each has its samples, their limits, their level between equal agents, and their change for a gap of 1
+        "One agent against the other": (wins, PERCENT_LIMITS, 50, 0.5),
+        "Two agents against a third": (
+            matches["ppo", "greedy"].ranking_values - wins,
+            PERCENT_LIMITS.of_difference,
+            0,
+            1,
+        ),
+    }
+    print_headings("Two-player Tens", ["Verdicts between equals", *(f"Games for a gap of {gap}" for gap in GAPS)])
+    for label, (samples, limits, level, change) in cases.items():
+        cells = [false_verdicts(label, with_mean(samples, level), limits, level, games_per_deal=2)]
+        for gap in GAPS:
+            population = with_mean(samples, level + change * gap)
+            games, sides = np.transpose([games_until_decided(population, limits, level, 2) for _ in range(GAP_TRIALS)])
+            cells.append(f"{np.median(games):,.0f} ({np.mean(sides == 1):.0%})")
+        print(f"| {label} | {' | '.join(cells)} |", flush=True)
+
+    result = tally_agents.evaluate(["td", "tens-first"], games=100_000, seed=SEED)
+    gaps = result.scores["td"] - result.scores["tens-first"]
+    share = false_verdicts("Tally Fifteen", gaps, result.rules.scoring.difference_limits, gaps.mean(), games_per_deal=1)
+    print(f"\nTally Fifteen, runs in which the sequence ever misses the true gap: {share}")
+
+
+def false_verdicts(label, population, limits, level, games_per_deal):
+    """Return the share of runs that end with a verdict, although the population's mean is at the level."""
+    share = np.mean(
+        [games_until_decided(population, limits, level, games_per_deal)[1] != 0 for _ in range(NULL_TRIALS)]
+    )
+    if share > MOST_FALSE_VERDICTS:
+        below_target.append(f"{label}, verdicts between equals")
+    return f"{share:.1%}"
+
+
 def print_headings(first, others):
     print(f"\n| {first} | {' | '.join(others)} |\n|---|{'---|' * len(others)}")
 
 
 if __name__ == "__main__":
-    print_headings("Interval", [f"{games:,} games" for games in SAMPLE_SIZES])
-    print_fifteen_rows()
-    print_tens_rows(2)
-    print_tens_rows(4)
-    print_seeds_table()
+    if sys.argv[1:] != ["sequential"]:
+        print_headings("Interval", [f"{games:,} games" for games in SAMPLE_SIZES])
+        print_fifteen_rows()
+        print_tens_rows(2)
+        print_tens_rows(4)
+        print_seeds_table()
+    print_sequential_table()
     sys.exit(f"Below the target: {'; '.join(below_target)}" if below_target else 0)

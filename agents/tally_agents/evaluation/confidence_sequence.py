@@ -21,7 +21,7 @@ from tally_env.core.types import Array
 # Each constant bet stakes one of these shares of the most that it could stake without risking ruin. Large stakes find a
 # large gap quickly, and small ones find a small gap in the end.
 STAKES = np.geomspace(0.9, 0.004, 12)
-BISECTIONS = 40
+BISECTIONS = 24
 
 
 def sequential_estimate(samples: Array, limits: Limits) -> Estimate:

@@ -103,7 +103,7 @@ class AgentMenu:
     @contextmanager
     def locking(self, game: Game, named_agents: list[NamedAgent]) -> Iterator[None]:
         """Hold the lock of each of these agents that is shared with other games, because it could not be copied."""
-        agents = dict(named_agents)
+        agents = {named.name: named.agent for named in named_agents}
         with ExitStack() as stack:
             # The locks are always taken in the same order, which rules out a deadlock.
             for name, user_agent in self.user_agents[game.name].items():

@@ -47,7 +47,7 @@ def batched(method: Method) -> Method:
         if observations.ndim > 2 or observations.shape[-1] not in (sizes.observation, sizes.shorter_observation):
             raise TallyError(
                 f"this agent takes observations of shape (n, {sizes.observation}), not {observations.shape}: "
-                "is it for another game, or are these of another action mode?"
+                "is it for another game, or were the observations made in another action mode?"
             )
         mask_shape = (*observations.shape[:-1], sizes.mask)
         if masks.shape != mask_shape:
@@ -110,7 +110,10 @@ class RecurrentStates:
     def recall(self, ids: Any, rows: int) -> Array:
         """Return the stored state of each id, or the initial state for an id that is new."""
         if ids is None:
-            raise TallyError("this agent has a memory, so act needs ids: a whole number for each row, new in each game")
+            raise TallyError(
+                "this agent has a memory, so act needs ids: a whole number for each row, "
+                "which changes with each new game"
+            )
         keys = whole_numbers("ids", np.atleast_1d(ids), ID_LIMIT, (rows,)).tolist()
         return np.array([self.states.get(key, self._initial_state) for key in keys])
 

@@ -37,7 +37,9 @@ class SubEnvs:
     def set(self, row: int, name: str, value: Any) -> None:
         """Give a row an attribute of the caller's own."""
         if hasattr(self.single_env, name):
-            raise AttributeError(f"the rows of a batch share their {name}: choose it when you make the environment")
+            raise AttributeError(
+                f"all the games of a batch share their {name}: choose it when you make the environment"
+            )
         self.custom_attributes[row][name] = value
 
     def _call(self, row: int, name: str, *args: Any, **kwargs: Any) -> Any:

@@ -250,7 +250,7 @@ class Batch(ABC):
         games, n = copied(self.games), self.num_envs
         has_seed_per_row = isinstance(seed, list | tuple) or (isinstance(seed, np.ndarray) and seed.ndim == 1)
         if rows is not None and (has_seed_per_row or (seed is None and self._started)):
-            raise InputError("rows needs one seed")
+            raise InputError("rows needs one seed, not a list of seeds or None")
         if has_seed_per_row:
             self._seed_each_row(games, seed)
         elif seed is not None or not self._started:

@@ -211,7 +211,10 @@ class SeatBatch(TurnBatch):
             if self.strict:
                 first = int(illegal[0])
                 raise InputError(f"{fault}: {self.rules.why_illegal(games, first, int(actions[first]))}")
-            warnings.warn(f"{fault}, which count as yours would. on_illegal='raise' refuses them.", stacklevel=1)
+            warnings.warn(
+                f"{fault}, which are handled like your own. To get an error instead, set on_illegal='raise'.",
+                stacklevel=1,
+            )
         return actions
 
     def _ids_of(self, rows: Array, seats: Array) -> Array:
@@ -264,7 +267,7 @@ class SeatBatch(TurnBatch):
         else:
             paid, owed = self.rules.earned(games)[:, 0], np.zeros(len(games), bool)
         if (owed & (movers != NOBODY)).any() or not np.isfinite(paid).all():
-            raise InputError("impossible state: `owed` is set in an unfinished game, or `paid` is no finite number")
+            raise InputError("impossible state: `owed` is set in an unfinished game, or `paid` is not a finite number")
         self._restore_parts(games, paid, owed)
         self._forget(np.arange(self.num_envs))
 

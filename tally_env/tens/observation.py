@@ -181,7 +181,9 @@ def checked(observations: Any) -> Array:
     if not (is_ready and observations.shape[1:] == (SIZE,)):  # `_all_possible` also refuses what is not finite
         observations = _checked_shape(observations)
     if observations.ndim != 2 or not _all_possible(observations):
-        raise InputError("these are not observations of Tens: an entry is out of its range, or no whole count")
+        raise InputError(
+            "these are not observations of Tens: an entry is out of its range, or a count is not a whole number"
+        )
     return observations
 
 

@@ -38,7 +38,7 @@ class TorchAlgorithm(Algorithm):
         if REFERENCE.fullmatch(kind):  # a user's own network
             defaults = PolicySettings()
             if (policy.layers, policy.activation) != (defaults.layers, defaults.activation):
-                raise TallyError(f"policy.layers and policy.activation do not reach {kind}: use policy.args")
+                raise TallyError(f"policy.layers and policy.activation are not passed to {kind}: use policy.args")
             require_discrete(self.game, f"policy.kind {kind}")
             return
         if kind not in kinds:
@@ -47,10 +47,12 @@ class TorchAlgorithm(Algorithm):
         if policy.args:
             raise TallyError(f"policy.args are for a network of your own, and policy.kind is {kind!r}")
         if kinds[kind].needs_masks and not self.config.masking:
-            raise TallyError(f"policy.kind {kind!r} scores legal actions alone, so it needs masking; 'mlp' does not")
+            raise TallyError(
+                f"policy.kind {kind!r} scores only the legal actions, so it needs masking: true; 'mlp' does not"
+            )
         if policy.preprocesses and not kinds[kind].takes_any_inputs:
             raise TallyError(
-                f"policy.kind {kind!r} reads the cards from the game's own observation, so it cannot honour "
+                f"policy.kind {kind!r} reads the cards from the game's own observation, so it does not support "
                 "policy.normalize or policy.frame_stack; 'mlp', 'lstm' and a network of your own can"
             )
         for need in kinds[kind].needs:
@@ -144,7 +146,7 @@ class TorchAlgorithm(Algorithm):
         if self.config.device.startswith("cuda"):
             try:
                 if self.config.wrappers or self.config.policy.preprocesses:
-                    raise GamesStayOnCpuError("wrappers, policy.normalize and policy.frame_stack work on NumPy arrays")
+                    raise GamesStayOnCpuError("wrappers, policy.normalize and policy.frame_stack need the CPU's engine")
                 return self.start_on_gpu(network, seed)
             except GamesStayOnCpuError as reason:
                 warnings.warn(f"only the network is on the GPU, and the games stay on the CPU: {reason}", stacklevel=1)
@@ -158,7 +160,7 @@ class TorchAlgorithm(Algorithm):
 
     def start_on_gpu(self, network: "Network", seed: int) -> tuple[Learner, Any]:
         """Do as `start` does, with the games on the GPU. Raise GamesStayOnCpuError if they cannot run there."""
-        raise GamesStayOnCpuError(f"{self.config.algorithm} plays on NumPy arrays")
+        raise GamesStayOnCpuError(f"{self.config.algorithm} needs the CPU's engine")
 
 
 class GamesStayOnCpuError(Exception):

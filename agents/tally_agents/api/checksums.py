@@ -43,5 +43,5 @@ def require_same_weights(folder: Path, before: Mapping[str, str], now: Mapping[s
         if now.get(name) != before[name]:
             raise TallyError(
                 f"cannot resume {folder}: the weights of {name} have changed since it began. "
-                "Put the earlier weights back, or start anew, with `init` to keep what was learnt"
+                "Put the earlier weights back, or start a new run with this one as its `init`"
             )

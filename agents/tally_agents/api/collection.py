@@ -69,7 +69,7 @@ def collect(
     schedule = replace(schedule, seed=collection_seed(schedule.chosen_seed), deals=games)
     for key in env_options.keys() & {"observation", "action_mode"}:
         if env_options[key] != schedule.game.interface[key][0]:
-            raise TallyError(f"{key}={env_options[key]!r} cannot be honoured: the data has the game's default {key}")
+            raise TallyError(f"{key}={env_options[key]!r} is not supported: the data has the game's default {key}")
 
     opponents = resolve_opponents(against, env_options, schedule.game, trust)
     (factory,), opponent_factories = agent_factories(sources, schedule, opponents, replies)

@@ -166,7 +166,7 @@ def _common_config(
     for game in games:
         if game.description != games[0].description:
             both = f"{_in_a_sentence(games[0])} and {_in_a_sentence(game)}"
-            raise TallyError(f"these runs are of different games, {both}: compare them apart")
+            raise TallyError(f"these runs are of different games, {both}: compare each game's runs separately")
     opponents = {opponent_of(config) for _, config in configs}
     if against is None and len(opponents) > 1:
         raise TallyError(f"these runs differ in evaluation.against: choose one opponent with {option('against')}")

@@ -137,4 +137,4 @@ def _refuse_other_interfaces(options: Mapping[str, Any], game: Game, sources: It
         default = game.interface[key][0]
         trained_with = [getattr(source.made_for, key, default) for source in sources]
         if options[key] not in (default, *trained_with):
-            raise TallyError(f"{key}={options[key]!r} cannot be honoured: agents are compared with {key}={default!r}")
+            raise TallyError(f"{key}={options[key]!r} is not supported: agents are compared with {key}={default!r}")

@@ -15,16 +15,14 @@ DEFAULT_GAMMA = 0.99  # as in Stable-Baselines3
 def export(spec: str, path: Path) -> None:
     """Write a run, a checkpoint or a built-in agent as a MaskablePPO model, with a record of how it was trained."""
     if path.suffix.lower() != ".zip":
-        raise TallyError(
-            f"tally export writes a Stable-Baselines3 .zip, not {path.suffix}: choose another name than {path}"
-        )
+        raise TallyError(f"tally export writes a Stable-Baselines3 .zip, not {path.suffix}: rename {path}")
     require_outputs({"export": path})
     # The game only matters for finding a built-in agent. A checkpoint records the game that it was trained on.
     game_class = next((game for game in GAMES.values() if spec in game.built_ins), GAMES[DEFAULT_GAME])
     checkpoint = checkpoint_of(spec, game_class())
     algorithm = algorithm_in(checkpoint)
     if (design := algorithm.design) is None:
-        raise TallyError(f"{spec} is Stable-Baselines3's own model already: its run folder has best.zip")
+        raise TallyError(f"{spec} is already a Stable-Baselines3 model: its run folder has best.zip")
     if design.kind != "mlp":
         reason = "MaskablePPO's MlpPolicy can only hold a policy of kind 'mlp'"
         raise TallyError(f"{spec} has policy.kind {design.kind!r}, which cannot be exported: {reason}")

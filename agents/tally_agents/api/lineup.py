@@ -68,7 +68,7 @@ def resolve_opponents(
     """Find the agents that the user chose for the other seats, as `against` or as the option `opponents`."""
     if "opponents" in env_options:
         if against is not None:
-            raise TallyError("give either against or opponents, which mean the same")
+            raise TallyError("against and opponents mean the same: give only one of them")
         against = env_options["opponents"]
     if against is None:
         return {}
@@ -103,4 +103,4 @@ def _require_two_rivals(contenders: int, opponents: int, game: Game) -> None:
         other_way = f", or give {option('against')} a single opponent" if game.seats > 1 else ""
         raise TallyError(f"{subject} decides between two agents: name a second one{other_way}")
     if game.seats == 1 and not game.scoring.limits:
-        raise TallyError(f"{subject} needs limits on the score, and {game.title} has none in its Scoring")
+        raise TallyError(f"{subject} needs a lowest and a highest score, and {game.title} sets no Scoring.limits")

@@ -184,7 +184,10 @@ def name_of(spec: Playable) -> str:
 def stored_name(spec: object) -> str:
     """Return the string that a config stores for an agent. An object in memory has none, and is refused."""
     if not isinstance(spec, Spec):
-        raise TallyError(f"name this agent by a word, a path or module:factory: a config cannot hold {name_of(spec)}")
+        raise TallyError(
+            f"a config cannot hold {name_of(spec)}, which is a Python object: give a built-in name, "
+            "a path or module:factory"
+        )
     return spec if isinstance(spec, str) else str(spec.absolute())  # a `Path` never stands for a built-in agent
 
 
@@ -194,7 +197,9 @@ def _build_built_in(name: Name, agents_game: type[Game], sample: bool, game: Gam
     if agent is None:
         raise OtherGameError(f"{name.word} plays {agents_game.title}, not {game.title}", agents_game.name)
     if name.argument is not None and not (agent.is_search and SEARCH_BUDGET.fullmatch(name.argument)):
-        raise TallyError(f"{name.word}@{name.argument}: only a search takes a budget, from 1 to 999999, as in NAME@64")
+        raise TallyError(
+            f"{name.word}@{name.argument}: only a search agent takes a budget, from 1 to 999999, as in NAME@64"
+        )
     budget = {"budget": int(name.argument)} if name.argument else {}
     if agent.checkpoint is None:  # a heuristic, or a search without a network
         assert agent.make, "a built-in agent has a checkpoint or a make function"

@@ -110,9 +110,11 @@ def _checkpoint_start(spec: str, game: Game, action_distribution: str | None) ->
     if trained_by.game.name != game.name:
         raise TallyError(f"{spec} plays {trained_by.game.name}, not {game.name}")
     if (trained_by.config.action_distribution == "bernoulli") != (action_distribution == "bernoulli"):
-        raise TallyError(f"of {spec} and this run, only one picks each card by itself, so their networks differ")
+        raise TallyError(
+            f"{spec} and this run have different networks: only one of them has action_distribution 'bernoulli'"
+        )
     if trained_by.design is None:
-        raise TallyError(f"{spec} has a network of {trained_by.config.algorithm}'s own: name its best.zip")
+        raise TallyError(f"{spec} has a network that {trained_by.config.algorithm} built: name its best.zip instead")
     return WarmStart(checkpoint.section("policy"), trained_by.design, checkpoint.path)
 
 

@@ -69,7 +69,9 @@ def zip_start(spec: str, game: Game, allow_pickle: bool) -> WarmStart:
         for key, value in model.trained_on.model_dump().items():
             if value != getattr(game, key):
                 raise TallyError(f"{saved.path} was trained with {key} {value!r}: set env.{key} to that")
-        raise TallyError(f"{saved.path} picks each card by itself, which a run does only with masking: false")
+        raise TallyError(
+            f"{saved.path} picks each card independently, so a run that starts from it needs masking: false"
+        )
 
     weights = weights_of(model.policy)
     if saved.record:

@@ -15,7 +15,7 @@ HEADINGS = {"configs": "Config", "agents": "Agent"}  # of the first column, for 
 
 
 def list_(
-    kind: Annotated[str | None, Argument(metavar="configs|agents", help="What to list. By default, both.")] = None,
+    kind: Annotated[str | None, Argument(metavar="configs|agents", help="What to list. The default is both.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """List the shipped configs and the built-in agents."""
@@ -42,7 +42,7 @@ def _columns(heading: str, entries: "list[Entry]") -> str:
 
 
 def config(name: Annotated[str, Argument(metavar="NAME", help="A name from `tally list configs`.")] = "") -> None:
-    """Print a shipped config, with its comments, to copy and edit."""
+    """Print a shipped config, so that you can copy and edit it."""
     from tally_agents.api.catalog import config_text
 
     if not name:

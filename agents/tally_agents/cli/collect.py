@@ -11,8 +11,10 @@ from tally_agents.cli import options
 
 
 def collect(
-    agent: Annotated[str, Argument(metavar="AGENT", help="Any agent that tally evaluate takes.")],
-    file: Annotated[Path, Argument(metavar="FILE", help="FILE.npz gets arrays, and FILE.jsonl gets conversations.")],
+    agent: Annotated[str, Argument(metavar="AGENT", help="The agent that plays: any that `tally evaluate` accepts.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="The file to write: .npz for arrays, or .jsonl for conversations.")
+    ],
     game: options.Game = None,
     games: Annotated[int, Option(help="How many games to play.")] = 1000,
     seed: options.Seed = 0,
@@ -22,7 +24,9 @@ def collect(
     sample: options.Sample = None,
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
-    list_moves: Annotated[bool, Option("--list-moves", help="Put the legal moves in every prompt.")] = False,
+    list_moves: Annotated[
+        bool, Option("--list-moves", help="List the legal moves in every prompt of a conversation.")
+    ] = False,
     replies: options.Replies = None,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,

@@ -13,17 +13,22 @@ from tally_agents.storage.files import user_path
 
 def compare(
     runs: Annotated[
-        list[str], Argument(metavar="[LABEL=]RUN...", help="Finished runs, or SB3 .zip files. A label groups them.")
+        list[str],
+        Argument(
+            metavar="[LABEL=]RUN...",
+            help="Finished run folders, or Stable-Baselines3 .zip files. Runs that differ only in their seed form a "
+            "group. To choose the groups yourself, give their runs the same LABEL.",
+        ),
     ],
-    games: Annotated[int, Option(help="Held-out games for each run.")] = 10_000,
+    games: Annotated[int, Option(help="How many games each run plays, on deals that it was not trained on.")] = 10_000,
     sample: options.Sample = None,
-    against: Annotated[str | None, Option(metavar="AGENT", help="Tens: who fills the other seats.")] = None,
+    against: Annotated[str | None, Option(metavar="AGENT", help="Tens: the opponent in every other seat.")] = None,
     as_json: options.Json = False,
     report: options.Report = None,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
-    """Rank training settings over their seeds."""
+    """Compare training settings, each trained with several seeds."""
     runs_by_label: dict[str | None, list[str]] = {}
     for label, run in map(_split_label, runs):
         runs_by_label.setdefault(label, []).append(run)

@@ -17,17 +17,24 @@ def evaluate(
     games: Annotated[
         int | None,
         Option(
-            help="Games for each agent, or for each match of a round robin: 10,000 by default. "
-            "With --precision or --until-decided this is the limit: 1,000,000 or 100,000 by default."
+            help="How many games each agent plays, or each pair of agents in a round robin. The default is 10,000. "
+            "With --precision or --until-decided this is an upper limit, and the default is 1,000,000 or 100,000."
         ),
     ] = None,
     baseline: Annotated[
         str | None,
-        Option(metavar="AGENT|none", help="Pair everyone with this agent, or with none. No heuristics are added."),
+        Option(
+            metavar="AGENT|none",
+            help="Compare every agent with this one, instead of with the heuristics. "
+            "With none, only the agents that you name play.",
+        ),
     ] = None,
     precision: Annotated[
         float | None,
-        Option(help="Play until every interval's half-width is at most this: in points, or in Tens a share of wins."),
+        Option(
+            help="Play until every 95% interval is within ± this value. "
+            "It is in points in Tally Fifteen, and a win rate such as 0.01 in Tens.",
+        ),
     ] = None,
     until_decided: Annotated[
         bool, Option("--until-decided", help="Play until one of two agents is shown to be better.")
@@ -41,7 +48,9 @@ def evaluate(
     suits: options.Suits = None,
     as_json: options.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the table as CSV.")] = None,
-    record: Annotated[Path | None, Option(metavar="FILE", help="Save up to 100 games a match, for tally play.")] = None,
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the first 100 games of each match, to watch in `tally play`.")
+    ] = None,
     scores: Annotated[Path | None, Option(metavar="FILE", help="Write every game's result as CSV.")] = None,
     report: options.Report = None,
     replies: options.Replies = None,

@@ -9,8 +9,8 @@ from tally_agents.storage.files import user_path
 
 
 def export(
-    agent: Annotated[str, Argument(metavar="AGENT", help="A run folder or a checkpoint, of policy.kind mlp.")],
-    file: Annotated[str, Argument(metavar="FILE.zip", help="Where to write it.")],
+    agent: Annotated[str, Argument(metavar="AGENT", help="A run folder or a checkpoint whose policy.kind is mlp.")],
+    file: Annotated[str, Argument(metavar="FILE.zip", help="The file to write.")],
 ) -> None:
     """Write an agent as a .zip that sb3-contrib's MaskablePPO.load can open."""
     from tally_agents.api.export import export

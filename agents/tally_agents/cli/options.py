@@ -18,35 +18,58 @@ PIPED_WIDTH = 160  # of a table that goes to a file or a pipe, so that long name
 
 Agents = Annotated[
     list[str],
-    Argument(metavar="AGENT...", help="Built-in names, runs, checkpoints, SB3 zips, chat@MODEL or module:factory."),
+    Argument(
+        metavar="AGENT...",
+        help="Each agent is a name from `tally list agents`, a run folder, a checkpoint, a Stable-Baselines3 .zip, "
+        "chat@MODEL for a served language model, or module:factory for your own code.",
+    ),
 ]
-Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file or a shipped config's name.")]
-Games = Annotated[int, Option(help="Games for each agent, or for each match of a round robin.")]
-Seed = Annotated[int, Option(help="Chooses the deals.")]
-BoardSize = Annotated[int | None, Option(help="Tally Fifteen: slots on the board, 4 to 16.")]
-Suits = Annotated[int | None, Option(help="Tally Fifteen: suits in the pack, 1 to 4.")]
+Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a name from `tally list configs`.")]
+Seed = Annotated[int, Option(help="The seed that chooses the deals.")]
+BoardSize = Annotated[
+    int | None, Option(help="Tally Fifteen: the number of cards on the board, from 4 to 16 (the default).")
+]
+Suits = Annotated[int | None, Option(help="Tally Fifteen: the number of suits, from 1 to 4 (the default).")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
-AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load a .zip even if that runs code from it.")]
-AllowImport = Annotated[bool, Option("--allow-import", help="Import the modules that a checkpoint or a run names.")]
+AllowPickle = Annotated[
+    bool, Option("--allow-pickle", help="Load a .zip that has pickled objects. This can run code from the file.")
+]
+AllowImport = Annotated[
+    bool,
+    Option("--allow-import", help="Import the Python modules that a checkpoint or run needs. This runs their code."),
+]
 Sample = Annotated[
     bool | None,
     Option(
         "--sample/--no-sample",
-        help="Sample each policy's actions, or play its likeliest. By default, one trained without masks samples.",
+        help="Sample each trained policy's actions, or always play its most likely action. "
+        "By default, only policies that were trained without action masks sample.",
         show_default=False,
     ),
 ]
 Replies = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Keep language models' replies in this JSON Lines file, and never ask for one again."),
+    Option(
+        metavar="FILE",
+        help="Save language models' replies in this JSON Lines file. A reply that is already there is reused, "
+        "so a run that was stopped continues where it left off.",
+    ),
 ]
-Game = Annotated[str | None, Option(help="fifteen or tens. By default a run's game, or else fifteen.")]
-Players = Annotated[int | None, Option(help="Tens: the number of players, 2 to 8.")]
-Rounds = Annotated[int | None, Option(help="Tens: rounds in a game, 1 to 100.")]
+Game = Annotated[
+    str | None, Option(help="fifteen or tens. The default is the game that a run was trained on, or fifteen.")
+]
+Players = Annotated[int | None, Option(help="Tens: the number of players, from 2 to 8.")]
+Rounds = Annotated[int | None, Option(help="Tens: the number of rounds in a game, from 1 to 100.")]
 Against = Annotated[
-    list[str] | None, Option(metavar="AGENT", help="Tens: who fills the other seats. Give it once, or once a seat.")
+    list[str] | None,
+    Option(
+        metavar="AGENT",
+        help="Tens: the opponent in every other seat. For mixed opponents, repeat the option for each seat.",
+    ),
 ]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page, or a figure as .pdf, .svg or .png.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE", help="Write a report as .html, or a figure as .pdf, .svg or .png.")
+]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -36,7 +36,9 @@ def compute_and_show(compute: Callable[[], object], files: Iterable[Path | None]
         if partial is not None:
             options.show(partial, as_json)
         if isinstance(error, KeyboardInterrupt):
-            shown = "nothing had finished yet" if partial is None else "the result has what had finished"
+            shown = (
+                "nothing had finished yet" if partial is None else "the result counts only the games that had finished"
+            )
             print(f"Interrupted: {shown}", file=sys.stderr)
             raise Exit(options.INTERRUPTED) from None
         if isinstance(error, SystemExit) and not error.code:  # which would pass for success

@@ -15,7 +15,10 @@ from tally_agents.cli.show_result import compute_and_show
 def solve(
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
-    save: Annotated[Path | None, Option(metavar="DIR", help="Keep the best moves, for the agent optimal@DIR.")] = None,
+    save: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Save the best moves in DIR, so that the agent optimal@DIR can play them."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Compute the expected score of Tally Fifteen under perfect play."""
@@ -29,11 +32,14 @@ def solve(
 
 def grade(
     agents: options.Agents,
-    games: options.Games = 10_000,
+    games: Annotated[int, Option(help="How many games each agent plays.")] = 10_000,
     seed: options.Seed = 0,
     board_size: options.BoardSize = None,
     suits: options.Suits = None,
-    quick: Annotated[bool, Option("--quick", help="Use the shipped reference positions, which takes seconds.")] = False,
+    quick: Annotated[
+        bool,
+        Option("--quick", help="Grade on positions whose exact values are included, so that no solver has to run."),
+    ] = False,
     positions: Annotated[int | None, Option(help="With --quick: how many positions to grade.")] = None,
     sample: options.Sample = None,
     as_json: options.Json = False,
@@ -41,7 +47,7 @@ def grade(
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
-    """Measure what each move of some Tally Fifteen agents loses against perfect play."""
+    """Measure Tally Fifteen agents' regret: the points lost to perfect play."""
     env_options = options.given(board_size=board_size, suits=suits)
     compute = partial(
         tally_agents.grade,

@@ -12,8 +12,10 @@ from tally_agents.errors import require_extra
 
 def sweep(
     config: options.Config,
-    out: Annotated[Path | None, Option(help="The sweep's folder. By default a new one under sweeps/.")] = None,
-    address: Annotated[str | None, Option(help="HOST:PORT of a Ray cluster. By default a local Ray starts.")] = None,
+    out: Annotated[Path | None, Option(help="The sweep's folder. The default is a new folder under sweeps/.")] = None,
+    address: Annotated[
+        str | None, Option(help="HOST:PORT of a Ray cluster. By default, Ray starts on this machine.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue a sweep without repeating finished trials.")] = False,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
@@ -26,7 +28,7 @@ def sweep(
     try:
         folder, ranking = run_sweep(config, out, address, resume, Trust(allow_pickle, allow_import))
     except KeyboardInterrupt:
-        print("Interrupted: add --resume to go on", file=sys.stderr)
-        raise Exit(130) from None
+        print("Interrupted: add --resume to continue the sweep", file=sys.stderr)
+        raise Exit(options.INTERRUPTED) from None
     options.show(ranking)
     print(f"Saved in {folder}. To use the best settings: tally train {folder / 'best.yaml'}", file=sys.stderr)

@@ -2,12 +2,14 @@
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
 from tally_agents.cli import options
+from tally_agents.cli.show_result import compute_and_show
 from tally_agents.errors import NothingToTrainWarning
 
 FINAL_GAMES_FACTOR = 4  # the final comparison plays this many times the games of an evaluation during training
@@ -15,11 +17,16 @@ FINAL_GAMES_FACTOR = 4  # the final comparison plays this many times the games o
 
 def train(
     config: options.Config,
-    out: Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")] = None,
-    seed: Annotated[int | None, Option(help="Replaces the config's seed.")] = None,
-    set_: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replaces one setting.")] = None,
-    device: Annotated[str | None, Option(help="cpu, the default; cuda; or auto, for a GPU if there is one.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the run's latest checkpoint.")] = False,
+    out: Annotated[Path | None, Option(help="The run folder. The default is a new folder under runs/.")] = None,
+    seed: Annotated[int | None, Option(help="Use this seed instead of the config's.")] = None,
+    set_: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a setting, as in --set ppo.n_epochs=4. Can be repeated."),
+    ] = None,
+    device: Annotated[
+        str | None, Option(help="cpu (the default), cuda or auto. With auto, a GPU is used if there is one.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue from the run's latest checkpoint.")] = False,
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
@@ -60,8 +67,6 @@ def _compare_with_heuristics(folder: Path, allow_pickle: bool, allow_import: boo
     # Training has imported the modules that the config names, so they need no permission now.
     permissions: Any = Trust(allow_pickle, allow_import).also_importing(possible_imports(config))._asdict()
     games = FINAL_GAMES_FACTOR * config.evaluation.games
-    with options.printing_to_stderr():
-        result = tally_agents.evaluate(
-            folder, games=games, against=config.evaluation.against, progress=True, **permissions
-        )
-    options.show(result)
+    against = config.evaluation.against
+    compute = partial(tally_agents.evaluate, folder, games=games, against=against, progress=True, **permissions)
+    compute_and_show(compute, files=[], as_json=False)

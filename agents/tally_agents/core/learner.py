@@ -187,15 +187,16 @@ class Algorithm(ABC):
         config = self.config
         if config.masking and config.action_distribution == "bernoulli":
             raise TallyError(
-                "masks cannot keep a policy that picks each card by itself to the legal subsets: "
+                "action_distribution 'bernoulli' picks each card independently, "
+                "so masks cannot keep it to the legal subsets: "
                 "leave action_distribution out, or set masking to false"
             )
         if config.policy.preprocesses and not self.can_preprocess:
             subject = f"{config.algorithm} with policy.kind {config.policy.kind!r}"
-            raise TallyError(f"{subject} cannot honour policy.normalize or policy.frame_stack: 'mlp' and 'lstm' can")
+            raise TallyError(f"{subject} does not support policy.normalize or policy.frame_stack: 'mlp' and 'lstm' can")
         if config.plays_every_seat and not self.can_play_every_seat:
             advice = "use ppo, or a learner of your own"
-            raise TallyError(f"{config.algorithm} cannot honour self_play.seats 'all': {advice}")
+            raise TallyError(f"{config.algorithm} does not support self_play.seats 'all': {advice}")
         if config.illegal_penalty and config.masking and self.obeys_masks:
             raise TallyError("illegal_penalty has no effect, as masks rule out illegal actions: set masking to false")
 

@@ -79,7 +79,9 @@ class Episodes:
     def states(self) -> Array:
         """Return the whole table of each game, with its hidden cards, for a central critic. See `TurnBatch.state`."""
         if not isinstance(self.batch, TurnBatch):
-            raise TallyError("states() is for a game of several players: with one, give the critic the observations")
+            raise TallyError(
+                "states() is for games with several players: in a single-player game, give the critic the observations"
+            )
         return self.batch.state()
 
     def step(self, actions: Any) -> Step:

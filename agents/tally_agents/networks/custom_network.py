@@ -61,7 +61,9 @@ class CustomNetwork(Network):
         """Refuse a module that cannot be saved, or whose gradients Adam cannot use."""
         for key, value in self.module.state_dict().items():
             if not isinstance(value, Tensor) or nn.parameter.is_lazy(value) or value.dtype in UNSTORABLE_DTYPES:
-                raise TallyError(f"{self.name} cannot be saved: {key} is no tensor, is lazy, or is bfloat16 or complex")
+                raise TallyError(
+                    f"{self.name} cannot be saved: {key} is not a tensor, or it is a lazy, bfloat16 or complex one"
+                )
         duplicate = copy.deepcopy(self)  # a call could change the running statistics of batch normalisation
         logits = duplicate._first_step_logits(duplicate.read(observations, masks))
         if not logits.requires_grad:

@@ -53,7 +53,9 @@ def make_vec_env(
             )
     for name, value in {"vec_env_cls": vec_env_cls, "vec_env_kwargs": vec_env_kwargs}.items():
         if value:
-            raise TallyError(f"{name}: the batch is its own VecEnv. For more cores give num_threads, {USE_SB3_INSTEAD}")
+            raise TallyError(
+                f"{name}: the batch engine is already a VecEnv. To use more cores, give num_threads, {USE_SB3_INSTEAD}"
+            )
     for key in env_options.keys() & (env_kwargs or {}).keys():
         raise TallyError(f"{key} is given twice: as a keyword, and in env_kwargs")
     if not isinstance(env_id, str):
@@ -68,7 +70,7 @@ def make_vec_env(
 
 def _batch_vec_env(env_id: str, n_envs: int, options: dict[str, Any]) -> BatchVecEnv:
     if "autoreset_mode" in options:
-        raise TallyError("a VecEnv has no autoreset_mode: it always deals again in the same step")
+        raise TallyError("a VecEnv has no autoreset_mode: it always resets a finished game in the same step")
     if str(options.get("device", "cpu")) != "cpu":
         raise TallyError("a VecEnv works on NumPy arrays, so it has no device: use gym.make_vec")
     vector = gym.make_vec(env_id, n_envs, **options)
@@ -86,7 +88,7 @@ def _set_up_monitor(
     if options.get("allow_early_resets"):  # a batch always allows them
         del options["allow_early_resets"]
     for key in options:
-        raise TallyError(f"monitor_kwargs: {key} cannot be honoured. Leave it out, {USE_SB3_INSTEAD}")
+        raise TallyError(f"monitor_kwargs: {key} is not supported. Leave it out, {USE_SB3_INSTEAD}")
     example_info = env.sub_envs.single_env.reset()[1] if env.sub_envs and env.info_keywords else {}
     for key in set(env.info_keywords) - example_info.keys():
         raise TallyError(f"monitor_kwargs: info has no {key!r}; {suggest(key, example_info)}")

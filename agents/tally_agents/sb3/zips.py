@@ -181,7 +181,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise TallyError(f"{path} unpacks to more than the limit of 1 GB")
         if not {"data", "policy.pth"} <= set(archive.namelist()):
-            raise TallyError(f"{path} is a sound archive, but not one that Stable-Baselines3's model.save() wrote")
+            raise TallyError(f"{path} is a valid zip file, but not one that Stable-Baselines3's model.save() wrote")
         packed = io.BytesIO(archive.read("policy.pth"))
         return parse_json(archive.read("data"), path), torch.load(packed, map_location="cpu", weights_only=True)
 

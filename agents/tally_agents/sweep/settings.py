@@ -38,7 +38,7 @@ class Dimension(Model):
         if self.choices and self.low is None and self.high is None:
             return self
         if self.choices or self.low is None or self.high is None or self.low >= self.high:
-            raise ValueError("give either choices, or a low below a high")
+            raise ValueError("give either `choices`, or both `low` and `high`, with low below high")
         if self.log and self.low <= 0:
             raise ValueError("a log range must lie above 0")
         return self
@@ -76,7 +76,7 @@ def load_base(source: str | Path, settings: Settings, trust: Trust = NO_TRUST) -
     base = with_init(config, trust)[0]
     for key, dimension in settings.space.items():
         if key in SAME_IN_EVERY_TRIAL or key.partition(".")[0] in SECTIONS_THE_SAME_IN_EVERY_TRIAL:
-            raise TallyError(f"{source}: space: {key} must be the same in every trial; put it under set")
+            raise TallyError(f"{source}: space: {key} must be the same in every trial; put it in the section `set`")
         for value in dimension.choices or (dimension.low, dimension.high):
             try:
                 load_config(base.model_dump(), {key: value})

@@ -197,7 +197,7 @@ def _run_queue(queue: _TrialQueue, num_new_trials: int, scheduler: ASHAScheduler
     resources = {"CPU": queue.state.base.threads, "GPU": queue.state.gpus_per_trial}
     max_concurrent_trials = _max_concurrent_trials(resources)
     if not max_concurrent_trials:
-        raise TallyError(f"no node of this Ray has room for a trial, which needs {resources}")
+        raise TallyError(f"no node of this Ray cluster has room for a trial, which needs {resources}")
     tuner = tune.Tuner(
         tune.with_resources(_run_trial, resources),
         tune_config=tune.TuneConfig(

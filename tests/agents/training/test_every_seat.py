@@ -140,12 +140,12 @@ def test_a_finished_game_never_shows_an_opponents_hand():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"algorithm": "dqn", "ppo": None}, "cannot honour self_play.seats"),
-        ({"algorithm": "sb3_contrib:MaskablePPO", "ppo": None}, "cannot honour self_play.seats"),
+        ({"algorithm": "dqn", "ppo": None}, "does not support self_play.seats"),
+        ({"algorithm": "sb3_contrib:MaskablePPO", "ppo": None}, "does not support self_play.seats"),
         ({"policy.kind": "lstm"}, "recurrent network on one seat"),
         ({"self_play.opponents": {"greedy": 1}}, "no effect unless current"),
         ({"policy.kind": "afterstate", "self_play.seats": "one"}, "must be 'all'"),
-        ({"policy.kind": "afterstate", "self_play.shaping": False}, "cannot honour self_play.shaping"),
+        ({"policy.kind": "afterstate", "self_play.shaping": False}, "does not support self_play.shaping"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_before_a_folder_is_made(changes, message, tmp_path):

@@ -126,8 +126,8 @@ def test_a_run_begins_as_a_vecnormalize_model_plays(algorithm, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"policy.normalize": True, "policy.kind": "afterstate"}, "cannot honour policy.normalize"),
-        ({"policy.frame_stack": 2, "algorithm": "td", "ppo": None}, "cannot honour policy.normalize"),
+        ({"policy.normalize": True, "policy.kind": "afterstate"}, "does not support policy.normalize"),
+        ({"policy.frame_stack": 2, "algorithm": "td", "ppo": None}, "does not support policy.normalize"),
         ({"policy.normalize": True, "policy.kind": "cards", "game": "tens"}, "reads the cards"),
         ({"policy.frame_stack": 2, "env.action_mode": "tap"}, "keeps a memory"),
         ({"policy.frame_stack": 0}, "policy.frame_stack"),

@@ -40,7 +40,7 @@ class AfterstateAlgorithm(Algorithm):
         config = self.config
         subject = f"{config.algorithm} with policy.kind {POLICY_KIND!r}"
         if not config.masking:
-            raise TallyError(f"{subject} scores legal actions alone, so it needs masking")
+            raise TallyError(f"{subject} scores only the legal actions, so it needs masking: true")
         if self.game.training.afterstates is None:
             needs = "env.observation 'default', and whole moves as its actions"
             raise TallyError(f"{subject} cannot learn {self.game.title} with these options: it needs {needs}")
@@ -54,7 +54,7 @@ class AfterstateAlgorithm(Algorithm):
         if config.self_play and not config.plays_every_seat:
             raise TallyError(f"{subject} learns from every seat that is `current`, so self_play.seats must be 'all'")
         if config.self_play and not config.self_play.shaping:
-            raise TallyError(f"{subject} makes its own rewards, so it cannot honour self_play.shaping")
+            raise TallyError(f"{subject} makes its own rewards, so it does not support self_play.shaping")
 
     def player(self, weights: Weights, source: object, sampling_seed: int | None = None) -> Player:
         policy = self.config.policy

@@ -43,5 +43,7 @@ class DQN(TorchAlgorithm):
         from tally_agents.algorithms.dqn.learner import DQNLearner
 
         if hasattr(task.network, "initial_state"):
-            raise TallyError("dqn replays single steps, so it cannot train a recurrent network: use ppo")
+            raise TallyError(
+                "dqn learns from single steps in a replay buffer, so it cannot train a recurrent network: use ppo"
+            )
         return DQNLearner(task, self.settings)

@@ -42,7 +42,10 @@ class PPO(TorchAlgorithm):
         super().check()
         rollout_size = self.config.n_envs * self.settings.n_steps
         if rollout_size % self.settings.batch_size == 1:  # the advantage of a single step cannot be normalised
-            raise TallyError(f"ppo.batch_size leaves one step of n_envs * ppo.n_steps = {rollout_size} on its own")
+            raise TallyError(
+                f"ppo.batch_size leaves a minibatch of one step in a rollout of n_envs * ppo.n_steps = {rollout_size}: "
+                "choose another size"
+            )
 
     def learner(self, task: Task) -> Learner:
         from tally_agents.algorithms.ppo.every_seat_learner import EverySeatPPOLearner
@@ -53,7 +56,10 @@ class PPO(TorchAlgorithm):
         if not self.config.plays_every_seat:
             return (RecurrentPPOLearner if is_recurrent else TorchPPOLearner)(task, self.settings)
         if is_recurrent:
-            raise TallyError("ppo trains a recurrent network on one seat: leave out self_play.seats, or stack frames")
+            raise TallyError(
+                "ppo trains a recurrent network on one seat only: leave out self_play.seats, "
+                "or use policy.frame_stack instead"
+            )
         return EverySeatPPOLearner(task, self.settings)
 
     def start_on_gpu(self, network: Any, seed: int) -> tuple[Learner, Any]:
@@ -62,9 +68,9 @@ class PPO(TorchAlgorithm):
         config = self.config
         make_batch = self.game.training.gpu_engine
         if hasattr(network, "initial_state"):
-            raise GamesStayOnCpuError("a recurrent network is trained on NumPy arrays")
+            raise GamesStayOnCpuError("a recurrent network needs the CPU's engine")
         if make_batch is None:
-            raise GamesStayOnCpuError(f"{self.game.title}, with these options, is trained on NumPy arrays")
+            raise GamesStayOnCpuError(f"{self.game.title} has no GPU engine for these options")
         try:
             batch = make_batch(config.n_envs, config.device)
             episodes: Any = GpuEpisodes(batch, config.masking, config.illegal_penalty)

@@ -19,7 +19,8 @@ class RecurrentPPOLearner(TorchPPOLearner):
     def __init__(self, task: Task, settings: Any) -> None:
         if settings.batch_size % settings.n_steps or settings.n_steps < 2:
             raise TallyError(
-                "a recurrent network needs ppo.n_steps of 2 or more, and a ppo.batch_size that is a multiple of that"
+                "a recurrent network needs ppo.n_steps of 2 or more, "
+                "and a ppo.batch_size that is a multiple of ppo.n_steps"
             )
         super().__init__(task, settings)
         self.hidden_states = self.network.initial_state(self.n_envs).detach()

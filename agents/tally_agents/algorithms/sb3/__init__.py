@@ -153,7 +153,10 @@ class SB3Algorithm(TorchAlgorithm):
     def start_from(self, network: Any, weights: Weights, theirs: Design, source: object) -> None:
         sb3_network, _ = network_and_statistics(network)
         if isinstance(theirs, str) and theirs != str(sb3_network.model.policy):
-            raise TallyError(f"init: {source} has another network: give the algorithm and policy_kwargs that made it")
+            raise TallyError(
+                f"init: {source} has a different network from this run's: "
+                "give the algorithm and policy_kwargs that made it"
+            )
         network.load_weights(weights, source)
 
     def copies(self, network: Any) -> dict[str, bytes]:

@@ -136,7 +136,9 @@ class ModelFactory:
                 f"{config.algorithm} cannot take masks: set masking: false, or use sb3_contrib:MaskablePPO"
             )
         if config.policy.freeze and isinstance(model, ARS | TRPO):
-            raise TallyError(f"{config.algorithm} moves all its weights together, so it cannot honour policy.freeze")
+            raise TallyError(
+                f"{config.algorithm} updates all its weights together, so it does not support policy.freeze"
+            )
         if isinstance(model, MaskablePPO | RecurrentPPO) and model.normalize_advantage:
             rollout = model.n_steps * config.n_envs
             batch_size = model.batch_size or rollout

@@ -49,7 +49,9 @@ def translated(settings: dict[str, Any], declared: Collection[str], may_replace:
     arguments = {key: _parsed(key, value) for key, value in settings["algorithm_args"].items()}
     zoo = {key: arguments.pop(key) for key in list(arguments) if key in KEYS and key not in declared}
     for key in zoo.keys() & WITHOUT_COUNTERPART.keys():
-        raise TallyError(f"algorithm_args.{key} is RL Zoo's own, and has no meaning here: {WITHOUT_COUNTERPART[key]}")
+        raise TallyError(
+            f"algorithm_args.{key} is a setting of RL Zoo that has no meaning here: {WITHOUT_COUNTERPART[key]}"
+        )
 
     match arguments.get("policy_kwargs"):
         case {"net_arch": [dict() as actor_and_critic]}:  # the form from before Stable-Baselines3 1.8

@@ -39,7 +39,8 @@ class TD(AfterstateAlgorithm):
         policy = self.config.policy
         if policy.kind != POLICY_KIND or policy.args or policy.freeze:
             raise TallyError(
-                f"td trains all of policy.kind {POLICY_KIND!r}, so policy takes only layers and activation"
+                f"td always trains a whole network of policy.kind {POLICY_KIND!r}, "
+                "so policy takes only layers and activation"
             )
         super().check()
 

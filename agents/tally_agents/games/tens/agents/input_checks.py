@@ -37,7 +37,9 @@ def playable(observations: Array, masks: Array) -> tuple[Array, Array]:
     work = np.zeros(1, TensState.dtype())
     verdict = _check_batch(observations, masks, work, np.empty((1, rules.NUM_ACTIONS), np.int8))
     if verdict == IMPOSSIBLE_OBSERVATION:
-        raise TallyError("these are not observations of Tens: a hand, the seats or the turn do not add up")
+        raise TallyError(
+            "these are not observations of Tens: the cards in a hand, the seats or the turn are inconsistent"
+        )
     if verdict == VALID:
         return observations, masks
 

@@ -34,7 +34,7 @@ BUILT_IN = {
 # The checkpoints. Each name starts with its game. Those in POLICIES have a torch network with no memory.
 CHECKPOINTS = {path.stem: path for path in sorted(FOLDER.rglob("*.safetensors"))}
 # The built-in agents that have been retrained since their moves were pinned, and the checkpoints of their old weights.
-RETRAINED = {"tens champion": "tens-afterstate"}
+RETRAINED = {"tens champion": "tens-afterstate", "fifteen ppo": "fifteen-ppo"}
 POLICIES = [path.stem for path in sorted(FOLDER.glob("*.safetensors"))]
 PLAYERS = [f"{game} {name}" for game, names in BUILT_IN.items() for name in names] + ["fifteen optimal", *POLICIES]
 

@@ -92,17 +92,17 @@ def test_a_user_who_can_write_nowhere_can_play_both_games(base):
 
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
-def test_each_kind_of_base_install_trains_td_and_plays_champion_without_torch(base, sources, source):
+def test_each_kind_of_base_install_trains_ppo_and_plays_champion_without_torch(base, sources, source):
     base.pip("--force-reinstall", "--no-deps", sources[source])
     assert run(base.bin / "python", "-c", BOTH_GAMES, cwd=base.folder) == "no torch\n"
-    base.tally(f"train fifteen-td --out {source}")
+    assert "tens-first" in base.tally(f"train fifteen-quick --out {source}")
     assert base.first_row(f"evaluate {source} --games 20000")["mean"] > 1615
     assert base.first_row("evaluate champion --game tens --players 2 --against greedy --games 400")["win_rate"] > 0.6
 
 
 def test_the_base_install_has_every_built_in_agent_and_names_the_extras(base, sources):
     assert "lookahead" in base.tally("evaluate lookahead careful ppo distilled --games 5")
-    assert "tens-first" in base.tally("train fifteen-quick")
+    assert "tens-first" in base.tally("train fifteen-td")
     assert "search" in base.tally("evaluate search expert --game tens --games 4")
     for line, extra in [("train fifteen-torch", "train"), ("play", "web"), ("sweep x", "ray")]:
         with pytest.raises(AssertionError, match=rf"pip install '\.\[{extra}\]'"):

@@ -28,29 +28,31 @@ plugins:
             docstring_options: {warn_missing_types: false}
 nav:
   - Home: index.md
-  - Tutorial: tutorial.md
+  - Getting started:
+      - Installation: install.md
+      - Tutorial: tutorial.md
   - Games:
       - Tally Fifteen: fifteen.md
       - Tens: tens.md
-      - Both games: environments.md
-      - Other libraries: libraries.md
+      - Using the environments: environments.md
       - In the browser: play.md
-  - Agents:
+  - Agents and training:
       - Agents: agents.md
       - Training: training.md
-      - Stable-Baselines3: stable-baselines3.md
-      - Language models: language-models.md
-      - Your own ideas: extending.md
+      - Custom training: extending.md
+      - Planning and hidden information: planning.md
+  - Evaluation:
       - Evaluation: evaluation.md
       - The solver: solver.md
-      - Hidden information: hidden-information.md
-      - Sweeps: sweeps.md
-  - Speed:
-      - On a CPU: speed.md
-      - On a GPU: gpu.md
+      - Seeds and sweeps: sweeps.md
+  - Libraries:
+      - Stable-Baselines3: stable-baselines3.md
+      - Other libraries: libraries.md
+      - Language models: language-models.md
   - Reference:
+      - Speed, threads and GPUs: speed.md
       - Glossary: glossary.md
       - API: api.md
       - Architecture: architecture.md
-      - Adding a game: adding-a-game.md
       - Examples: examples.md
+      - Changelog: changelog.md

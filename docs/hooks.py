@@ -1,4 +1,4 @@
-"""MkDocs hooks: the README becomes the home page, and the examples become a page of their own."""
+"""MkDocs hooks: the README becomes the home page, and the examples and the changelog become pages of their own."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,9 @@ def on_files(files, config):
             f"## {path.relative_to(ROOT / 'examples').as_posix()}\n\n```python\n{path.read_text('utf-8')}```"
         )
     home = (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](").replace("](examples", "](../examples")
+    home = home.replace("](CHANGELOG.md)", "](changelog.md)")
     files.append(File.generated(config, "index.md", content=home))
+    files.append(File.generated(config, "changelog.md", content=(ROOT / "CHANGELOG.md").read_text("utf-8")))
     files.append(File.generated(config, "examples.md", content="\n\n".join(examples)))
     return files
 

@@ -6,7 +6,9 @@ import sys
 import types
 
 import pytest
+import yaml
 
+import tally_env
 from helpers import ROOT, python
 
 PAGES = [path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in path.read_text()]
@@ -83,6 +85,11 @@ def test_the_docs_give_the_observation_layout_of_tens():
     for (first, last, name, unit), (field, part) in zip(rows, LAYOUT.items(), strict=True):
         assert (int(first), int(last or first), int(unit)) == (part.start, part.start + part.entries - 1, part.unit)
         assert name == field or (name, field) in [("hand", "ranks"), ("hand", "suits")]
+
+
+def test_the_citation_gives_the_current_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert citation["version"] == tally_env.__version__
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

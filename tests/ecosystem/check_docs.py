@@ -18,7 +18,12 @@ def test_the_page_gives_the_installed_version(library):
 
 @pytest.mark.parametrize(
     ("library", "package"),
-    [("Stable-Baselines3", "stable_baselines3"), ("sb3-contrib", "sb3_contrib"), ("RLlib", "ray")],
+    [
+        ("Stable-Baselines3", "stable_baselines3"),
+        ("sb3-contrib", "sb3_contrib"),
+        ("RLlib", "ray"),
+        ("`openai` client", "openai"),
+    ],
 )
 def test_the_page_gives_the_version_of_the_main_tests(library, package):
     assert f"| {library} | {PINS[package]} |" in PAGE

@@ -30,7 +30,7 @@ def listed(monkeypatch):
 
 
 def test_the_manual_shows_this_very_game():
-    assert (ROOT / "tests/nim.py").read_text() in (ROOT / "docs/adding-a-game.md").read_text()
+    assert (ROOT / "tests/nim.py").read_text() in (ROOT / "docs/architecture.md").read_text()
 
 
 @pytest.mark.filterwarnings("ignore:Observation")

@@ -34,6 +34,8 @@ def agents_conclusion(comparison: Comparison, seats: int, against: str | None) -
     undecided = f"It is undecided whether {agent} or {rival} is better{where}"
     if not comparison.value.interval:
         return f"{undecided}: {_too_few(comparison.games // seats, 'deal')} to tell."
+    if comparison.is_tied_in_every_deal:
+        return f"{undecided}: they are level in every one of {comparison.games // seats:,} deals."
     if comparison.games_needed is None:
         return f"{undecided}: {evidence}, and about {4 * comparison.games:,} games would halve that interval."
     return f"{undecided}: {evidence}, and about {comparison.games_needed:,} games would settle a gap of that size."
@@ -51,7 +53,7 @@ def running_estimate(comparison: Comparison, seats: int) -> str:
     unit = "% wins" if seats > 1 else " points"
     ends = f" ({interval_ends(value.interval)})" if value.interval else ""
     pair = f"{comparison.agent} vs {comparison.rival}"
-    return f"{pair}: {value.mean:{sign},.1f}{unit}{ends} in {comparison.games:,} games"
+    return f"{pair}: {value.mean:{sign}z,.1f}{unit}{ends} in {comparison.games:,} games"
 
 
 def _evidence(comparison: Comparison, seats: int) -> str:
@@ -59,7 +61,7 @@ def _evidence(comparison: Comparison, seats: int) -> str:
     value = comparison.value
     # One more decimal is shown where rounding would hide on which side of the level a figure lies.
     is_close = any(0 < abs(figure - comparison.level) < SMALL_GAP for figure in value)
-    number = ",.2f" if is_close else ",.1f"
+    number = "z,.2f" if is_close else "z,.1f"
     kind = "anytime-valid 95% interval" if comparison.is_sequential else "95% interval"
     interval = f"({kind} {value.low:{number}} to {value.high:{number}})"
     if comparison.is_head_to_head:

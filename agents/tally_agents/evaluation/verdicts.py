@@ -29,6 +29,7 @@ class Comparison(NamedTuple):
         is_head_to_head: Whether the two played against each other.
         is_sequential: Whether the interval is from a confidence sequence, and so allows for stopping early.
         games: How many games each match had.
+        is_tied_in_every_deal: Whether no deal told the two apart, as when they are the same agent.
         games_needed: With no verdict, about how many games would give one if the gap so far were the true one.
     """
 
@@ -39,6 +40,7 @@ class Comparison(NamedTuple):
     is_head_to_head: bool
     is_sequential: bool
     games: int
+    is_tied_in_every_deal: bool
     games_needed: int | None
 
     @property
@@ -102,7 +104,10 @@ def compare_best_two(
         value = Estimate(value.mean)
 
     games = len(samples) * game.seats
-    comparison = Comparison(best, rival, value, level, is_head_to_head, is_sequential, games, games_needed=None)
+    is_tied = bool((samples == level).all())
+    comparison = Comparison(
+        best, rival, value, level, is_head_to_head, is_sequential, games, is_tied, games_needed=None
+    )
     if comparison.verdict or not value.interval or math.isclose(value.mean, level, abs_tol=1e-9):
         return comparison
     return comparison._replace(games_needed=_games_needed(samples, value, level, games))

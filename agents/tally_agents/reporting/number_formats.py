@@ -28,7 +28,7 @@ def plus_minus(mean: float, interval: Interval, spec: str) -> str:
 def interval_ends(interval: list[float]) -> str:
     """Write an interval by its ends, as in `1.5 to 2.5`."""
     low, high = interval
-    return f"{low:,.1f} to {high:,.1f}"
+    return f"{low:z,.1f} to {high:z,.1f}"
 
 
 def with_ends(mean: float, interval: Interval, spec: str = ",.1f") -> str:
@@ -43,7 +43,7 @@ def percent_with_ends(rate: float, interval: Interval) -> str:
 
 def interval_note(intervals: Iterable[Interval], samples: str = "games") -> str:
     """Return the note that explains a table's intervals. `samples` names what they were computed from."""
-    note = "± gives a 95% interval, and brackets give its ends where it is lopsided or is of a share."
+    note = "± shows a 95% confidence interval. Brackets show the two ends of one, for rates and where it is uneven."
     if None in list(intervals):
         note += f" A number has no interval if the {samples} are too few, or too alike, to give one."
     return note

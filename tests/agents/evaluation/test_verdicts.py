@@ -134,3 +134,8 @@ def test_looking_after_every_chunk_rarely_misses_the_mean():
     assert misses <= 0.05 * runs
     last = sequential_estimate(samples, Limits(0, 1))
     assert last.high - last.low < 2 * (2 * 1.96 * samples.std() / np.sqrt(len(samples)))
+
+
+def test_two_copies_of_an_agent_are_called_level_and_no_more_games_are_advised():
+    result = evaluate({"first": "td", "second": "td"}, baseline="none", games=2000)
+    assert result.conclusion.endswith("they are level in every one of 2,000 deals.") and "-0.0" not in str(result)

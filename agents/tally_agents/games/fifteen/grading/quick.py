@@ -111,7 +111,7 @@ class QuickGrades(Result):
 
     def tables(self) -> list[Table]:
         """Describe the table of the agents."""
-        note = "Regret: points lost a position, not a game. "
+        note = "Regret is the mean of the points lost in one position, not in a whole game. "
         note += interval_note((agent.regret_ci95 for agent in self.agents), "positions")
         if any(agent.illegal for agent in self.agents):
             note += " An illegal move loses all that was still to come."
@@ -121,7 +121,7 @@ class QuickGrades(Result):
     def plots(self) -> list[PaperPlot]:
         """Describe a plot of each agent's regret."""
         rows = {agent.name: Estimate.of(agent.regret, agent.regret_ci95) for agent in self.agents}
-        return [IntervalPlot(self.marked("Regret: points lost a position"), rows, {"perfect": 0})]
+        return [IntervalPlot(self.marked("Regret: points lost per position"), rows, {"perfect": 0})]
 
 
 def grade_quickly(

@@ -38,13 +38,15 @@ def compile_kernels(*, learners: bool = True, progress: bool = False) -> None:
         learners: Also compile `td`, PPO inside the engine and the solver. Training seeds NumPy's global generator.
         progress: Show on standard error how far it has come.
     """
-    parts: dict[str, Callable[[], object]] = {}
-    for game_class in GAMES.values():
-        game = game_class()
+    games = [game_class() for game_class in GAMES.values()]
+    # The tables come first, because `tally play` runs this function while a person may be waiting for one.
+    parts: dict[str, Callable[[], object]] = {
+        f"the searches and the browser's table of {game.title}": partial(_use_table, game) for game in games
+    }
+    for game in games:
+        parts[f"the agents of {game.title}, without the searches"] = partial(_use_agents, game)
         if game.name in WARM_UPS:
             parts[f"the environments of {game.title}"] = WARM_UPS[game.name]
-        parts[f"the agents of {game.title}, without the searches"] = partial(_use_agents, game)
-        parts[f"the searches and the browser's table of {game.title}"] = partial(_use_table, game)
         if learners and game.training.afterstates:
             parts |= {f"{name} for {game.title}": partial(_use_learner, game, name) for name in LEARNERS}
     if learners:

@@ -30,6 +30,11 @@ class ActionRatings(NamedTuple):
     unit: str
     by_action: dict[int, float]
 
+    @property
+    def choice(self) -> int:
+        """The action that the agent would play."""
+        return next(iter(self.by_action))
+
 
 def rate_latest_position(named_agent: NamedAgent, observations: Array, masks: Array) -> ActionRatings:
     """Ask an agent about the last of one seat's positions in a game.

@@ -17,6 +17,7 @@ from tally_agents.core.browser_table import Table, View
 from tally_agents.core.schema import Model
 from tally_agents.errors import TallyError
 from tally_agents.web.agent_menu import AgentMenu
+from tally_agents.web.compiling import ACTIVITY
 from tally_agents.web.playback import play_back, record_game
 from tally_agents.web.sessions import Session, Sessions
 
@@ -58,6 +59,7 @@ class Api:
         self._rng_lock = threading.Lock()
         self.routes: dict[str, tuple[type[Model], Callable[[Any], View]]] = {
             "menu": (Model, self.menu),
+            "compiling": (Model, self.compiling),
             "new": (NewGameRequest, self.new),
             "leave": (SessionRequest, self.leave),
             "view": (SessionRequest, self.view),
@@ -73,6 +75,10 @@ class Api:
     def menu(self, request: Model) -> View:
         """List the agents that the page may choose from, for each game."""
         return {name: self.agents.view(game_class) for name, game_class in GAMES.items()}
+
+    def compiling(self, request: Model) -> View:
+        """Say whether the server is compiling. The page asks this while another request keeps it waiting."""
+        return ACTIVITY.view()
 
     def new(self, request: NewGameRequest) -> View:
         """Deal a game for the person to play, and return its first view."""

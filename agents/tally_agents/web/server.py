@@ -24,6 +24,7 @@ from tally_agents.errors import TallyError, first_line, is_from_users_code
 from tally_agents.storage import replays
 from tally_agents.storage.files import parse_json
 from tally_agents.web.api import Api
+from tally_agents.web.compiling import compile_in_background
 from tally_agents.web.playback import play_back, read_replay
 from tally_agents.web.sessions import UnknownGameError
 from tally_env.core.checks import InputError
@@ -116,6 +117,7 @@ def serve(api: Api, port: int, open_browser: bool) -> None:
     with listen(port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         print(f"The table is at {url} (Ctrl-C stops it)", flush=True)
+        compile_in_background()
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         uvicorn.Server(uvicorn.Config(create_app(api), log_level="warning")).run([listener])

@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
@@ -19,6 +20,8 @@ WINDOWS = {
     "half a laptop": (640, 600),
     "small phone": (320, 640),
     "small phone on its side": (568, 320),
+    "short phone": (375, 553),
+    "short phone on its side": (667, 320),
     "phone on its side": (844, 390),
     "phone": (375, 812),
 }
@@ -96,8 +99,8 @@ class Tab:
 
     def windows(self):
         """Give the page each shape of window in turn."""
-        for name, (width, height) in WINDOWS.items():
-            self.page.set_viewport_size({"width": width, "height": height})
+        for name in WINDOWS:
+            self.use_window(name)
             self.page.evaluate("scrollTo(0, 0)")
             yield name
 
@@ -109,6 +112,13 @@ class Tab:
                 seen = self.page.locator(selector).evaluate_all(f"(all) => all.map({IS_IN_VIEW})")
                 assert seen and all(seen), f"{selector} on a {name}"
 
+    def use_window(self, name):
+        width, height = WINDOWS[name]
+        self.page.set_viewport_size({"width": width, "height": height})
+
+    def is_in_view(self, selector):
+        return self.page.locator(selector).evaluate(IS_IN_VIEW)
+
     def fail(self, route, after_arriving=False):
         """Break the connection of this route's requests, until `page.unroute_all`."""
         self.page.route(f"**/api/{route}", lambda request: (after_arriving and request.fetch(), request.abort()))
@@ -119,16 +129,27 @@ def api():
     return Api(AgentMenu(), seed=1)
 
 
-@pytest.fixture
-def url(api):
-    """The server runs in this process, so that a test can set up a position."""
-    server = uvicorn.Server(uvicorn.Config(create_app(api), log_config=None, lifespan="off"))
+@pytest.fixture(scope="module")
+def server():
+    """A server in this process, so that a test can set up a position. It serves whichever `app` a test gives it."""
+
+    async def current_app(scope, receive, send):
+        await served.app(scope, receive, send)
+
+    uvicorn_server = uvicorn.Server(uvicorn.Config(current_app, log_config=None, lifespan="off"))
     with listen(0) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        served = SimpleNamespace(url=f"http://127.0.0.1:{listener.getsockname()[1]}")
+        thread = threading.Thread(target=uvicorn_server.run, args=([listener],), daemon=True)
         thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
+        yield served
+        uvicorn_server.should_exit = True
         thread.join()
+
+
+@pytest.fixture
+def url(server, api):
+    server.app = create_app(api)
+    return server.url
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,17 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
+import uvicorn
 from starlette.testclient import TestClient
 
 from helpers import FIXTURES, TINY, same
 from tally_agents import evaluate, train
 from tally_agents.api.games import GAMES
 from tally_agents.core.agents import FunctionAgent, NamedAgent
-from tally_agents.web import sessions
+from tally_agents.web import compiling, sessions
 from tally_agents.web.agent_menu import AgentMenu
 from tally_agents.web.server import create_app, listen
 
@@ -135,6 +137,26 @@ def test_an_agent_that_fails_is_named_and_leaves_the_game_as_it_was(api, client,
     response = client.post("/api/advance", json={"id": before["id"]})
     assert response.status_code == 500 and "the agent mine" in response.json()["error"]
     assert ask("view", id=before["id"]) == before
+
+
+def test_the_server_starts_while_its_kernels_compile(tally, monkeypatch):
+    is_serving, has_compiled = threading.Event(), threading.Event()
+
+    def compile_kernels(learners):
+        if is_serving.wait(60) and not learners:
+            has_compiled.set()
+
+    monkeypatch.setattr(compiling, "compile_kernels", compile_kernels)
+    monkeypatch.setattr(uvicorn.Server, "run", lambda server, sockets: is_serving.set())
+    assert tally("play", "--port", 0, "--no-browser")[0] == 0 and has_compiled.wait(10)
+
+
+def test_the_server_says_that_it_is_compiling_until_it_has_been_idle_for_a_while(ask, monkeypatch):
+    numba.njit(lambda: None)()
+    monkeypatch.setattr(compiling, "LONGEST_GAP", 3600)
+    assert ask("compiling")["compiling"]
+    monkeypatch.setattr(compiling, "LONGEST_GAP", 0)
+    assert not ask("compiling")["compiling"]
 
 
 def test_replies_are_sent_without_waiting_for_an_acknowledgement():

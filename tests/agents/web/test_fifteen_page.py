@@ -2,7 +2,9 @@
 
 import re
 
+import numba
 import pytest
+from numba.core import event
 from playwright.sync_api import expect
 
 from tally_agents.web.sessions import Sessions
@@ -51,6 +53,10 @@ def test_a_whole_game_pays_what_its_hints_say_and_ends_with_a_review(tab, page, 
     for look, move in [("picked", "played"), ("ringed", "preferred")]:
         assert tab.ranks(f"{board} .{look}") == [card % 13 + 1 for card in worst[move]["cards"]]
     tab.assert_in_view(CARDS, ".message", "main .controls")
+    for window, scrolled in [("laptop", "document.querySelector('aside').scrollTop"), ("phone", "scrollY")]:
+        tab.use_window(window)
+        page.keyboard.press("ArrowDown")
+        tab.wait_until(lambda scrolled=scrolled: page.evaluate(scrolled) > 0)
     tab.press("New game")
     tab.reload()
     assert (tab.stat(BEST), tab.stat("Score"), tab.stat("Cards in the deck")) == (0, 0, 36)
@@ -60,15 +66,15 @@ def test_picking_putting_back_going_over_and_escape(tab, page, values):
     page.locator(CARDS).first.focus()
     for key, total in [("ArrowDown", 0), ("Space", values[4]), ("Space", 0), ("Enter", values[4])]:
         page.keyboard.press(key)
-        assert tab.stat("Picked, of 15") == total
+        assert tab.stat("Picked sum") == total
     tab.reload()
-    assert tab.stat("Picked, of 15") == values[4]
+    assert tab.stat("Picked sum") == values[4]
     page.keyboard.press("Escape")
-    assert tab.stat("Picked, of 15") == 0 == page.locator(".picked").count()
+    assert tab.stat("Picked sum") == 0 == page.locator(".picked").count()
     tab.press("Hint")
     for slot in sorted(range(16), key=values.__getitem__)[-2:]:
         page.locator(CARDS).nth(slot).dblclick()
-    assert tab.stat("Picked, of 15") == 0 and re.search("over 15.*would clear", tab.text(".message"))
+    assert tab.stat("Picked sum") == 0 and re.search("over 15.*would clear", tab.text(".message"))
 
 
 def test_a_tap_keeps_the_focus_and_the_hints_scroll_position(tab, page, values):
@@ -90,13 +96,13 @@ def test_taps_made_during_a_slow_reply_all_count(tab, page, values):
     for _ in slots:
         tab.wait_until(lambda: held)
         held.pop().continue_()
-    assert tab.stat("Picked, of 15") == sum(values[slot] for slot in slots)
+    assert tab.stat("Picked sum") == sum(values[slot] for slot in slots)
 
 
 def test_a_tap_whose_reply_is_lost_is_not_undone_by_its_repeat(tab, page, values):
     page.route("**/api/move", lambda request: request.fetch() and request.abort(), times=1)
     page.locator(CARDS).first.click()
-    assert tab.stat("Picked, of 15") == values[0] and tab.session("fifteen").table.step == 1
+    assert tab.stat("Picked sum") == values[0] and tab.session("fifteen").table.step == 1
 
 
 def test_a_duplicated_tab_gets_its_own_game(tab, page, values):
@@ -112,7 +118,7 @@ def test_a_restarted_server_says_that_the_game_is_gone(tab, page, api, values):
     api.sessions = Sessions()
     page.locator(CARDS).first.click()
     expect(page.locator("#banner")).to_contain_text("Your game is gone")
-    assert tab.stat("Picked, of 15") == 0 and len(tab.ranks(CARDS)) == 16
+    assert tab.stat("Picked sum") == 0 and len(tab.ranks(CARDS)) == 16
 
 
 def test_the_rules_explain_every_built_in_agent(tab, page, api):
@@ -120,6 +126,15 @@ def test_the_rules_explain_every_built_in_agent(tab, page, api):
     tab.press("Rules")
     offered = [name for menu in api.menu(None).values() for name in menu["names"]]
     assert page.locator("#rules dt").all_inner_texts() == offered and "Not built in" not in tab.text("#rules")
+
+
+def test_a_wait_says_when_the_server_is_compiling(tab, page, values):
+    held = tab.hold("hint")
+    with event.trigger_event("numba:compile", data={"dispatcher": numba.njit(lambda: None)}):
+        page.keyboard.press("h")
+        expect(page.locator("#busy")).to_contain_text("greedy is thinking…The server is compiling")
+    held[0].continue_()
+    expect(page.locator("#busy")).to_have_text("")
 
 
 def test_a_hint_that_arrives_after_the_last_move_is_no_error(tab, page, values):
@@ -168,10 +183,10 @@ def test_a_deal_that_hangs_leaves_the_old_game_playable(tab, page, values):
     tab.wait_until(lambda: held)
     assert held[0].fetch().ok
     page.locator(CARDS).first.click()
-    assert tab.stat("Picked, of 15") == values[0]
+    assert tab.stat("Picked sum") == values[0]
     page.unroute_all()
     tab.press("New game")
-    expect(page.locator('[data-stat="Picked, of 15"]')).to_have_text("0")
+    expect(page.locator('[data-stat="Picked sum"]')).to_have_text("0")
 
 
 @pytest.mark.parametrize("after_arriving", [False, True])
@@ -185,7 +200,7 @@ def test_no_tap_is_lost_to_a_failure_whose_banner_covers_no_card(tab, page, valu
         assert banner["y"] + banner["height"] <= page.locator(".board").bounding_box()["y"], window
     page.unroute_all()
     page.locator(CARDS).nth(second).click()
-    assert tab.stat("Picked, of 15") == values[first] + values[second]
+    assert tab.stat("Picked sum") == values[first] + values[second]
 
 
 def test_a_reload_keeps_the_game_while_the_old_page_still_holds_its_lock(tab, page, values):
@@ -202,4 +217,4 @@ def test_a_browser_whose_storage_is_full_still_plays(tab, page):
     page.add_init_script("Storage.prototype.setItem = () => { throw new DOMException('', 'QuotaExceededError'); }")
     tab.open("fifteen")
     page.locator(CARDS).first.click()
-    assert tab.stat("Picked, of 15") == min(tab.ranks(CARDS)[0], 10)
+    assert tab.stat("Picked sum") == min(tab.ranks(CARDS)[0], 10)

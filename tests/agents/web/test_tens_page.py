@@ -8,11 +8,18 @@ import pytest
 from playwright.sync_api import expect
 
 from helpers import cards
+from tally_agents.core.agents import FunctionAgent, NamedAgent
+from tally_env.tens import rules
 from tally_env.tens.scoring import split
 
 pytestmark = pytest.mark.xdist_group("browser")
 LONGEST_PAUSE = 1600  # milliseconds, at the normal pace
-TOO_SMALL_FOR_EIGHT = ("small phone", "small phone on its side")  # there the seats scroll
+TOO_SMALL_FOR_EIGHT = (
+    "small phone",
+    "small phone on its side",
+    "short phone",
+    "short phone on its side",
+)  # seats scroll
 COMPILING = 300_000  # milliseconds, for a network's first move on a new machine
 OVERDUE = 10_000  # milliseconds, after which the page sends a request again
 
@@ -123,19 +130,64 @@ def test_eight_players_fit_every_window_and_the_game_ends_with_its_result(tab, p
     assert page.locator("aside").evaluate("aside => aside.scrollWidth <= aside.clientWidth")
 
 
-def test_a_hinted_lay_pays_what_it_shows(tab, page):
-    session = deal(tab, 1, "hoarder")
-    play_until(tab, is_own_lay)
+def test_a_hint_replaces_the_pick_and_the_prompt_always_describes_what_lay_plays(tab, page):
+    session = own_turn(tab)
+    hand = page.locator(".hand .card")
+    hand.first.click()
     tab.press("Hint")
     (promised,) = numbers(tab.text(".prompt"))
     ringed = tab.ranks(".hand .ringed")
+    assert tab.ranks(".hand .picked") == ringed and len(ringed) > 1
+    page.locator(".hand .ringed").first.click()
+    expect(page.locator(".prompt")).to_contain_text(f"Your pick is worth {sum(ringed[1:])}")
+    assert "would lay" not in tab.text(".prompt")
+
+    held = tab.hold("hint")  # a card that is picked while the agent thinks stays picked
+    tab.button("Hint").click()
+    hand.last.click()
+    tab.wait_until(lambda: held)
+    held[0].continue_()
+    tab.settle()
+    assert page.locator(".hand .picked").count() == 1 and "would lay" not in tab.text(".prompt")
+
     page.locator(".move button").first.click()
-    expect(page.locator(".prompt")).to_contain_text(f"Worth {sum(ringed)}, scores {promised}.")
-    assert tab.ranks(".hand .picked") == ringed
-    tab.press("Hint")
-    assert "would lay the ringed cards" in tab.text(".prompt") and f"scores {promised}." in tab.text(".prompt")
     tab.press("Lay")
     assert session.view()["seats"][0]["points"] == promised > 0 and not page.locator(".hint").count()
+
+
+def test_lists_errors_and_questions_do_not_outstay_their_use(tab, page):
+    session = own_turn(tab)
+    advisers = page.get_by_label("Hints from")
+    session._advisers["random"] = NamedAgent("mine", FunctionAgent(lambda observations, masks: [rules.KEEP]))
+    advisers.select_option("random")
+    tab.press("Hint")
+    assert "Could not get a hint: mine would play an illegal move" in tab.text("#banner")
+    advisers.select_option("greedy")
+    expect(page.locator(".prompt")).to_contain_text("greedy would lay")
+    assert tab.text("#banner") == ""
+
+    tab.fail("move")
+    tab.button("Lay").click()
+    tab.wait_until(lambda: page.clock.run_for(LONGEST_PAUSE) or tab.button("Try again").count())
+    page.unroute_all()
+    page.locator(".hand .picked").first.click()
+    assert not tab.button("Try again").count()  # it would lay the cards that were picked before
+
+    advisers.press("p")
+    expect(page.locator(".prompt")).to_contain_text("Exchange one card")
+    assert own_moves(session) == ["pass"] and advisers.input_value() == "greedy"
+    pace = page.get_by_label("Pace")
+    pace.click()
+    pace.select_option("Fast")
+    expect(pace).not_to_be_focused()
+
+    for opener in ("Deal", "Full rules"):
+        page.get_by_role("link", name="New game").click()
+        tab.press(opener)
+        expect(page.locator("dialog[open]")).to_be_visible()
+        page.go_back()
+        expect(page.locator(".hand")).to_be_visible()
+        assert not page.locator("dialog[open]").count() and tab.session("tens") is session
 
 
 def test_one_of_two_equal_cards_is_marked_new(tab):
@@ -226,13 +278,27 @@ def test_a_doubled_selection_says_so(tab, page):
     assert labels == ["\N{MULTIPLICATION SIGN}2"] * sum(map(is_doubled, laid(view)))
 
 
-def test_champions_hint_gives_chances_of_winning(tab, page):
-    own_turn(tab)
+def test_champions_hint_gives_chances_of_winning_in_sight_or_says_that_the_game_is_decided(tab, page):
+    session = own_turn(tab)
     page.get_by_label("Hints from").select_option("champion-search")
+    tab.use_window("laptop")
+    page.locator("aside").evaluate("aside => (aside.style.height = '20rem', aside.scrollTop = 1000)")
     tab.button("Hint").click()
-    expect(page.locator(".hint")).to_contain_text("chance of winning", timeout=COMPILING)
-    probabilities = [float(text.removesuffix("%")) for text in page.locator(".move td:last-child").all_inner_texts()]
+    expect(page.locator(".hint")).to_contain_text("win the whole game", timeout=COMPILING)
+    tab.settle()
+    chances = page.locator(".move td:last-child").all_inner_texts()
+    probabilities = [float(text.removesuffix("%")) for text in chances]
     assert probabilities == sorted(probabilities, reverse=True) and 0 < probabilities[-1] < probabilities[0] < 100
+    assert f"Your chance of winning is then {chances[0]}." in tab.text(".prompt") and tab.is_in_view(".move.ringed")
+    tab.assert_in_view(".prompt", ".hand .card", ".near-seat .action")
+    tab.use_window("short phone")
+    tab.press("All moves")
+    assert tab.is_in_view(".move.ringed")
+
+    for agent, lead, verdict in [("champion", 9000, "you win after any move"), ("greedy", -9000, "you cannot win")]:
+        session.table.state.totals[0] = lead
+        page.get_by_label("Hints from").select_option(agent)
+        expect(page.locator(".prompt")).to_contain_text(re.compile(f"{agent} would .* The game is decided: {verdict}"))
 
 
 def test_dealing_again_asks_first(tab, page):

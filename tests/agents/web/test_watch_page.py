@@ -24,7 +24,7 @@ def test_a_repaired_replay_opens_and_outlasts_its_file(tab, page, tmp_path):
     tab.button("Step").dblclick()
     assert tab.stat("Score") > 0 and f"played by {name}" in tab.text(".source") and tab.text("#banner") == ""
     tab.press("Back")
-    assert (tab.stat("Score"), tab.stat("Picked, of 15")) == (0, 15)
+    assert (tab.stat("Score"), tab.stat("Picked sum")) == (0, 15)
     tab.assert_in_view(".board .card", ".message", ".player")
 
     first_deal = tab.ranks(".board .card")
@@ -34,6 +34,15 @@ def test_a_repaired_replay_opens_and_outlasts_its_file(tab, page, tmp_path):
     page.get_by_label("Recorded game").select_option(index=2)
     expect(page.locator(".position")).to_contain_text("0 /")
     assert tab.ranks(".board .card") != first_deal and tab.text("#banner") == ""
+
+
+def assert_that_the_seats_follow_the_play(tab, page):
+    """Step through one turn of each of eight seats."""
+    signs = "box => ['::before', '::after'].map(side => getComputedStyle(box, side).content).join()"
+    page.get_by_role("slider").fill("0")
+    for _ in range(16):
+        page.keyboard.press("ArrowRight")
+        assert tab.is_in_view(".latest") and " more" in page.locator(".seating").evaluate(signs)
 
 
 def test_pause_takes_a_press_that_spans_a_step(tab, page):
@@ -52,6 +61,12 @@ def test_pause_takes_a_press_that_spans_a_step(tab, page):
     assert tab.text(".position") == paused and not paused.startswith("0 /")
     assert page.locator(".seat .held").count() == 8 and not page.locator(".card.back").count()
     tab.assert_in_view(".news", ".player")
+    for window in tab.windows():
+        slider, counter = (page.locator(part).bounding_box() for part in ("[type=range]", ".position"))
+        assert slider["y"] < counter["y"] + counter["height"] / 2 < slider["y"] + slider["height"], window
+    for window in ("short phone", "short phone on its side"):
+        tab.use_window(window)
+        assert_that_the_seats_follow_the_play(tab, page)
     page.get_by_role("slider").press("End")
     assert tab.text(".verdict").startswith("Game over")
 
@@ -91,6 +106,29 @@ def test_the_list_of_recorded_games_follows_the_keyboard(tab, page, tmp_path):
     held[-1].continue_()
     tab.settle()
     assert games.input_value() == "3" and held[-1].request.url.endswith("game=3")
+    expect(games).to_be_focused()
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowRight")
+    assert tab.text(".position").startswith("1 /") and games.input_value() == "3" and len(held) == 3
+
+
+def test_long_names_leave_room_for_the_score_and_can_be_told_apart(tab, page, tmp_path):
+    names = [f"runs/a_long_sweep/learning_rate={rate},batch_size=256,seed=0/best" for rate in ("0.001", "0.003")]
+    agents = dict(zip(names, ["greedy", "random"], strict=True))
+    evaluate(agents, "tens", games=2, num_players=2, rounds=1, baseline="none", record=tmp_path / "replay.json")
+    tab.open("watch")
+    page.get_by_label("Or open a replay").set_input_files(tmp_path / "replay.json")
+    expect(page.locator(".final-scores td:first-child")).to_have_text(names)
+    first, second = page.locator(".seats h2 small").all_inner_texts()
+    assert first != second and max(len(first.strip()), len(second.strip())) <= 20
+    best_score, best_seat = max((int(score), seat) for seat, score in enumerate(final_scores(page)))
+    label = page.get_by_label("Recorded game").locator("option").first.inner_text()
+    assert label.startswith(f"Deal 0: {best_score} by {(first, second)[best_seat].strip()},")
+    tab.assert_in_view(".seat", ".player")
+
+
+def final_scores(page):
+    return [text.replace("\N{MINUS SIGN}", "-") for text in page.locator(".final-scores td + td").all_inner_texts()]
 
 
 @pytest.mark.parametrize("game", ["fifteen", "tens"])

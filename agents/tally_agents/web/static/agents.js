@@ -1,10 +1,12 @@
 // Descriptions of the agents, and the drop-down lists in which the person chooses them.
 
-import { h } from "./dom.js";
+import { h, when } from "./dom.js";
+import { isLong, rememberNames, shortened } from "./names.js";
 import { choice, note } from "./widgets.js";
 
 const OPTIMAL = "Plays perfectly, from an exact solution of the game.";
-const NOT_BUILT_IN = "Not built in: a training run, a model or code that was named on the command line.";
+const NOT_BUILT_IN = "Not built in. This is a training run, a model or someone's own code.";
+const WHICH_RULES = "Watch uses the rules of the first run at the table. The games that you play use the standard rules.";
 
 // The server's menu of agents, by game. It has the `descriptions` of the built-in agents, and in `trained_on` the
 // variant of each run that was not trained on the standard game.
@@ -12,13 +14,14 @@ let currentMenu = {};
 
 export function rememberMenu(menu) {
   currentMenu = menu;
+  rememberNames(Object.values(menu).flatMap((game) => game.names));
 }
 
 /** Describe an agent. A search's budget ("lookahead@256") and a repeated agent's number ("greedy (2)") are ignored. */
 export function about(game, name) {
   const { descriptions, trained_on: variants } = currentMenu[game];
   if (Object.hasOwn(variants, name)) {
-    return `A run trained on ${variants[name]}. Watch uses the first run's rules. Your own games use the standard ones.`;
+    return `A run that was trained on ${variants[name]}. ${WHICH_RULES}`;
   }
   const plainName = name.replace(/(@.*)?( \(\d+\))?$/, "");
   if (plainName === "optimal") return OPTIMAL;
@@ -30,13 +33,14 @@ export const definitions = (game, names) =>
   [...new Set(names)].map((name) => [h("dt", {}, name), h("dd", {}, about(game, name))]);
 
 export const agentChoice = (label, game, names, value, onchange) =>
-  h("div.agent", { "data-key": label }, choice(label, names, value, onchange), note(about(game, value)));
+  h("div.agent", { "data-key": label }, choice(label, names, value, onchange, shortened), note(about(game, value)));
 
 /** Drop-down lists for the number of agents and for each seat's agent. `changed` is called with the new names. */
 export function seatChoices({ names, seats, counts, countLabel, seatLabel, changed }) {
   const resize = (count) => changed(Array.from({ length: count }, (_, seat) => seats[seat] ?? seats.at(-1)));
   const lists = seats.map((name, seat) =>
-    choice(seatLabel(seat), names, name, (chosen) => changed(seats.with(seat, chosen))),
+    choice(seatLabel(seat), names, name, (chosen) => changed(seats.with(seat, chosen)), shortened),
   );
-  return h("div.choices", {}, counts.length > 1 && choice(countLabel, counts, seats.length, resize), lists);
+  const countList = counts.length > 1 && choice(countLabel, counts, seats.length, resize);
+  return h(`div.choices${when(names.some(isLong), "wide")}`, {}, countList, lists);
 }

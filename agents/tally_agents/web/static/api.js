@@ -1,6 +1,6 @@
 // Sends requests to the server, and sends them again when a connection fails or a reply is lost.
 
-import { whileBusy } from "./status.js";
+import { whileBusy } from "./waiting.js";
 
 const MAX_TRIES = 3; // for a request whose connection fails
 const RETRY_DELAY = 250; // milliseconds
@@ -11,6 +11,16 @@ const CHEAP_TO_REPEAT = ["menu", "view", "move", "advance", "preview", "hint"];
 const QUESTIONS = ["preview", "hint", "compare", "review"];
 const FIRST_TIMEOUT = 10_000; // milliseconds. The timeout doubles each time that it runs out.
 const NO_ANSWER = "The server did not answer. Is tally play still running?";
+// The words that introduce the server's reason for an error. A reason can begin with a name, so it is never capitalised.
+const FAILURES = {
+  new: "Could not deal",
+  move: "Your move was not played",
+  advance: "The opponent could not move",
+  hint: "Could not get a hint",
+  compare: "Could not get the agent's score",
+  review: "Could not review the game",
+  watch: "The agents could not play",
+};
 
 let screenRequests = new AbortController();
 const latestQuestion = {};
@@ -27,8 +37,9 @@ export function ask(name, body = {}, label = "Waiting for the server…") {
   return whileBusy(label, async () => {
     const { status, content } = await fetchWithRetries(name, text, abortSignalFor(name));
     const answer = parsed(content);
-    if (answer.error) throw Object.assign(new Error(answer.error), { status });
-    return answer;
+    if (!answer.error) return answer;
+    const message = `${FAILURES[name] ?? "The request failed"}: ${answer.error}`;
+    throw Object.assign(new Error(message), { status, reason: answer.error });
   });
 }
 
@@ -73,6 +84,6 @@ function parsed(content) {
   try {
     return JSON.parse(content);
   } catch {
-    return { error: "The server failed. Its terminal says why." };
+    return { error: "the server had an error, which its terminal shows" };
   }
 }

@@ -1,6 +1,6 @@
 // Makes elements, and updates the page in place. No markup is ever parsed, so an agent's name cannot inject any.
 
-const HANDLERS = ["onclick", "onchange", "oninput"];
+const HANDLERS = ["onclick", "onchange", "oninput", "onscroll"];
 
 const nodes = (children) =>
   children

@@ -5,11 +5,11 @@ import { h, paint } from "./dom.js";
 import { fifteenHints, hintSentence, reviewPanel, ringedMove } from "./fifteen_advice.js";
 import { board, counters, news } from "./fifteen_board.js";
 import { Game } from "./game.js";
-import { Adviser } from "./hints.js";
+import { ADVICE, Adviser, revealAdvice } from "./hints.js";
 import { handleKey } from "./input.js";
 import { announce, attempt, dismiss } from "./status.js";
 import { everyTab, thisTab } from "./storage.js";
-import { button, number, stat } from "./widgets.js";
+import { button, number, sideColumn, stat } from "./widgets.js";
 
 const GOAL = "Pick cards worth exactly 15. An ace is 1, and J, Q and K are 10. Bigger sets score more.";
 
@@ -25,9 +25,9 @@ export async function playFifteen({ root, menu, open }) {
 
   function message() {
     const overFifteen = view.event.kind === "cancelled" ? `${news(view)} ` : "";
-    if (advice.hint) return overFifteen + hintSentence(adviser.name, advice.hint);
-    const rival = advice.compare ? ` On this deal ${adviser.name} scores ${number(advice.compare.score)}.` : "";
-    return (news(view) || GOAL) + rival + (advice.review ? " Its review is below." : "");
+    if (advice.hint) return overFifteen + hintSentence(adviser.label, advice.hint);
+    const rival = advice.compare ? ` On this deal ${adviser.label} scores ${number(advice.compare.score)}.` : "";
+    return (news(view) || GOAL) + rival + (advice.review ? " Its review of your moves is below." : "");
   }
 
   function draw() {
@@ -47,11 +47,9 @@ export async function playFifteen({ root, menu, open }) {
         board(view, { tap, ringed, sent: waiting.flatMap((move) => move.slots) }),
         h("p.message", {}, message()),
         h("div.controls", {}, controls),
-        h(
-          "aside",
-          {},
-          advice.hint && fifteenHints(adviser.name, advice.hint),
-          advice.review && reviewPanel(adviser.name, advice.review),
+        sideColumn(
+          advice.hint && fifteenHints(adviser.label, advice.hint),
+          advice.review && reviewPanel(adviser.label, advice.review),
           h("div.adviser.panel", {}, adviser.choice(changeAdviser), best),
         ),
       ),
@@ -75,7 +73,7 @@ export async function playFifteen({ root, menu, open }) {
 
   function askAdviser() {
     const routes = view.over ? ["compare", "review"] : wantsHint ? ["hint"] : [];
-    for (const route of routes) attempt(() => fetchAdvice(route), askAdviser);
+    for (const route of routes) attempt(() => fetchAdvice(route), { topic: ADVICE, retry: askAdviser });
   }
 
   async function fetchAdvice(route) {
@@ -83,14 +81,24 @@ export async function playFifteen({ root, menu, open }) {
     const isOutdated = () => view !== askedOf || waiting.length > 0 || agent !== adviser.name; // `show` will ask again
     const answer = await game.ask(route, { agent }, adviser.thinking).catch(unlessOutdated(isOutdated));
     if (isOutdated() || !answer) return;
+    const isNew = !advice[route]; // a hint is fetched again after each tap
     advice[route] = answer;
     if (route === "hint") thisTab.set("hinted game", view.id);
     draw();
+    if (isNew) revealAdvice(root);
+    if (route === "review") focusReview();
+  }
+
+  /** Let the keyboard scroll the review, unless the person has gone on to a button or a list. */
+  function focusReview() {
+    const isIdle = document.activeElement.matches("body, .screen, .card");
+    if (isIdle) root.querySelector("aside").focus({ preventScroll: true });
   }
 
   function showHint() {
     if (view.over) return;
     wantsHint = true;
+    revealAdvice(root);
     askAdviser();
   }
 
@@ -139,9 +147,9 @@ export async function playFifteen({ root, menu, open }) {
     await attempt(async () => {
       const request = (dealing = game.deal());
       show(await request.finally(() => dealing === request && (dealing = null)));
-    }, deal);
+    }, { retry: deal });
   }
 
   show(await (game.id ? game.ask("view") : game.deal()));
-  return (event) => handleKey(event, root.querySelector(".board"), { escape: putBack, h: showHint });
+  return (event) => handleKey(event, root.querySelector(".board:not(.over)"), { escape: putBack, h: showHint });
 }

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { pastBoard } from "./fifteen_board.js";
 import { hintPanel } from "./hints.js";
-import { note, smallCards } from "./widgets.js";
+import { counted, note, smallCards } from "./widgets.js";
 
 const usesPick = (move) => move.put_back.length === 0;
 
@@ -12,9 +12,9 @@ export const ringedMove = ({ unit, moves }) => (unit !== "choice" && moves.find(
 
 export function hintSentence(agent, hint) {
   const move = ringedMove(hint);
-  const advice = `${agent} would clear the ringed cards: +${move.points}${move.bonus ? " with the bonus" : ""}.`;
+  const advice = `${agent} would clear the ringed cards for +${move.points}${move.bonus ? " with the bonus" : ""}.`;
   if (!usesPick(move)) return `${advice} First put back the picked cards that have no ring.`;
-  return move === hint.moves[0] ? advice : `To go on with your pick, ${advice} It prefers another set.`;
+  return move === hint.moves[0] ? advice : `To go on with your pick, ${advice} Its first choice is another set.`;
 }
 
 export const fifteenHints = (agent, hint) =>
@@ -35,22 +35,22 @@ function mistake({ number, cards, played, preferred, cost }) {
     h(
       "div",
       {},
-      h("h3", {}, `Move ${number} cost `, h("b", {}, cost)),
+      h("h3", {}, `Move ${number} cost `, h("b", {}, counted(cost, "point"))),
       note("You cleared the gold cards:"),
       set(played),
-      note("It prefers the ringed cards:"),
+      note("The agent prefers the ringed cards:"),
       set(preferred),
     ),
   );
 }
 
 export function reviewPanel(agent, { moves, rollouts }) {
-  const method = rollouts ? ` It is a rough figure, from ${rollouts} shuffles of the cards that you could not see.` : "";
-  const meaning = `Cost: how many more points it expects by the end of the game after its move than after yours.${method}`;
+  const method = rollouts ? ` It is a rough estimate, from ${rollouts} shuffles of the cards that you could not see.` : "";
+  const meaning = `A move's cost is the final score that the agent expects after its own move, less that after yours.${method}`;
   return h(
     "div.review.panel",
     {},
     h("h2", {}, `Your costliest moves, in ${agent}'s view`),
-    moves.length ? [moves.map(mistake), note(meaning)] : h("p", {}, "None: it finds no move that lost you a point."),
+    moves.length ? [moves.map(mistake), note(meaning)] : h("p", {}, "The agent finds no move that lost you a point."),
   );
 }

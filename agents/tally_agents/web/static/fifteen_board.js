@@ -6,7 +6,7 @@ import { card, number, stat } from "./widgets.js";
 /** Say in a sentence what just happened. */
 export function news({ event, over, score }) {
   if (over) {
-    const reason = event.kind === "illegal" ? "too many illegal moves" : "no 15 is left";
+    const reason = event.kind === "illegal" ? "too many illegal moves" : "no cards add up to 15";
     return `Game over: ${reason}. Final score ${number(score)}.`;
   }
   if (event.kind === "cleared") {
@@ -21,7 +21,7 @@ export function counters({ sum, score, deck, bonus }) {
   return h(
     "div.counters.panel",
     {},
-    h("div.stats", {}, stat("Picked, of 15", sum), stat("Score", number(score)), stat("Cards in the deck", deck)),
+    h("div.stats", {}, stat("Picked sum", sum), stat("Score", number(score)), stat("Cards in the deck", deck)),
     h("p.note", {}, bonus ? "The deck is empty, which paid the 300 bonus." : "Emptying the deck pays a bonus of 300."),
   );
 }

@@ -5,7 +5,7 @@ import { confirmed, dismiss, notify } from "./status.js";
 import { thisTab } from "./storage.js";
 
 const GONE = 404;
-const GONE_NOTICE = "Your game is gone: the server was restarted, or dropped it as idle. You can play a new one.";
+const GONE_NOTICE = "Your game is gone. The server was restarted, or it needed the room for newer games.";
 
 export class Game {
   /** `reopen` starts the screen again, for when the server has lost the game. */

@@ -2,23 +2,27 @@
 
 import { agentChoice } from "./agents.js";
 import { h, when } from "./dom.js";
+import { shortened } from "./names.js";
+import { withdraw } from "./status.js";
 import { thisTab } from "./storage.js";
-import { note, row, scroller } from "./widgets.js";
+import { note, percent, row, scroller } from "./widgets.js";
+
+export const ADVICE = "advice"; // the topic of an adviser's errors
 
 const RATINGS = {
   probability: {
-    heading: "Favour",
-    meaning: "how strongly the agent leans to each move, out of 100%",
-    text: (rating) => `${(100 * rating).toFixed(1)}%`,
+    heading: "Probability",
+    meaning: "Probability is how likely the agent's policy is to play the move.",
+    text: percent,
   },
   win: {
-    heading: "Wins",
-    meaning: "your chance of winning the whole game after the move, as the agent judges it",
-    text: (rating) => `${(100 * rating).toFixed(1)}%`,
+    heading: "Chance",
+    meaning: "Chance is the agent's estimate that you win the whole game after the move.",
+    text: percent,
   },
   points: {
-    heading: "Outlook",
-    meaning: "what the agent thinks the move is worth in the long run, in points",
+    heading: "Value",
+    meaning: "Value is the agent's estimate of what the move is worth in the long run, in points.",
     text: (rating) => rating.toFixed(1).replace("-", "−"),
   },
 };
@@ -32,14 +36,20 @@ export class Adviser {
     this.name = this.names.includes(remembered) ? remembered : menu[game].adviser;
   }
 
+  /** The agent's name as sentences give it. */
+  get label() {
+    return shortened(this.name);
+  }
+
   get thinking() {
-    return `${this.name} is thinking…`;
+    return `${this.label} is thinking…`;
   }
 
   choice(changed) {
     return agentChoice("Hints from", this.game, this.names, this.name, (name) => {
       this.name = name;
       thisTab.set(`${this.game} adviser`, name);
+      withdraw(ADVICE);
       changed();
     });
   }
@@ -56,13 +66,18 @@ export function hintPanel(agent, { unit, moves }, { describe, ringed, isFaded = 
       h("td", {}, move.points ? `+${move.points}` : "0"),
       rating && h("td", {}, rating.text(move.rating)),
     );
-  const headings = ["Move", "Pays", rating?.heading].filter(Boolean);
-  const meaning = rating ? `${rating.heading}: ${rating.meaning}.` : "This agent names its move, and rates no others.";
+  const headings = ["Move", "Points", rating?.heading].filter(Boolean);
+  const meaning = rating?.meaning ?? "This agent only chooses a move, and does not rate the others.";
   return h(
     "div.hint.panel",
     {},
-    h("h2", {}, `Every move, ${agent}'s first`),
+    h("h2", {}, `Legal moves, with ${agent}'s choice first`),
     scroller("Legal moves", h("table", {}, row(headings, "th"), moves.map(line))),
-    note(`Pays: the points that you get at once. ${meaning} ${remark}`),
+    note(`Points are what the move scores at once. ${meaning} ${remark}`),
   );
+}
+
+/** Scroll the side column back to its top, where a new hint or review is. This never moves the cards. */
+export function revealAdvice(root) {
+  root.querySelector("aside").scrollTop = 0;
 }

@@ -2,6 +2,8 @@
 
 const DOUBLE_TAP = 300; // milliseconds
 const SAME_SPOT = 20; // pixels
+const GAME_KEYS = /^(\S|ArrowLeft|ArrowRight|Escape)$/; // these go to the game even from a drop-down list
+const SCROLLERS = ".scroll, .seats, aside"; // in these, the up and down arrows scroll
 
 /** One press is one move: buttons without `data-repeats` ignore a double click's second half, and a held key. */
 export function ignoreRepeats() {
@@ -30,6 +32,37 @@ export function ignoreRepeats() {
   addEventListener("keydown", onKey, { capture: true });
 }
 
+/**
+ * Send key presses to the screen's handler, which `currentHandler` returns. A screen without a game has none.
+ *
+ * A drop-down list must not swallow the game's keys. So it gives up the focus after a choice by mouse or finger. For
+ * someone who came to it by the keyboard, it keeps the focus and the up and down arrows, until a game's key is pressed.
+ */
+export function sendKeysTo(currentHandler) {
+  let usesKeyboard = false;
+
+  function onKey(event) {
+    usesKeyboard = true;
+    const handler = currentHandler();
+    const isForBrowser = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input");
+    if (!handler || isForBrowser || document.querySelector("dialog[open]")) return;
+    if (event.target.matches("select")) {
+      if (!GAME_KEYS.test(event.key)) return;
+      event.preventDefault();
+      event.target.blur();
+    }
+    handler(event);
+  }
+
+  function onChoice({ target }) {
+    if (currentHandler() && !usesKeyboard && target.matches("select")) target.blur();
+  }
+
+  addEventListener("keydown", onKey);
+  addEventListener("pointerdown", () => (usesKeyboard = false));
+  addEventListener("change", onChoice);
+}
+
 /** Run the shortcut for a key, if there is one. Else let the arrows move among the cards, which lie in a grid. */
 export function handleKey(event, grid, shortcuts) {
   const shortcut = shortcuts[event.key.toLowerCase()];
@@ -41,7 +74,8 @@ function moveAmongCards(event, grid) {
   if (!grid) return;
   const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
-  if (!step || event.target.matches(".scroll")) return;
+  const scrolls = ["ArrowUp", "ArrowDown"].includes(event.key) && event.target.closest(SCROLLERS);
+  if (!step || scrolls) return;
   event.preventDefault();
   const cells = [...grid.children];
   let at = cells.indexOf(document.activeElement);

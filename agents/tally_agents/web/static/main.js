@@ -5,7 +5,7 @@ import { abandonRequests, ask } from "./api.js";
 import { h } from "./dom.js";
 import { playFifteen } from "./fifteen.js";
 import { front } from "./front_page.js";
-import { ignoreRepeats } from "./input.js";
+import { ignoreRepeats, sendKeysTo } from "./input.js";
 import { listAgents, openRules, selectRules } from "./rules.js";
 import { attempt, dismiss } from "./status.js";
 import { claimTab } from "./storage.js";
@@ -33,6 +33,7 @@ function open(hash = location.hash) {
 async function route() {
   abandonRequests();
   onKey = null;
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close(); // it belongs to the last screen
   const root = h("div.screen", { tabindex: -1 });
   document.querySelector("main").replaceChildren(root);
   root.focus({ preventScroll: true });
@@ -46,15 +47,10 @@ async function route() {
   onKey = await (SCREENS[location.hash] ?? front)({ root, menu, open });
 }
 
-function onAnyKey(event) {
-  const isForBrowser = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input");
-  if (!isForBrowser && !document.querySelector("dialog[open]")) onKey?.(event);
-}
-
 ignoreRepeats();
 document.querySelector("#open-rules").onclick = openRules;
 await claimTab();
-addEventListener("keydown", onAnyKey);
+sendKeysTo(() => onKey);
 addEventListener("hashchange", () => {
   dismiss();
   open();

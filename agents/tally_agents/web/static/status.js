@@ -1,10 +1,10 @@
-// Messages outside a screen: errors, notices, the label that shows during a wait, and text for screen readers.
+// Messages outside a screen: errors, notices, questions, and text for screen readers.
 
 import { h, paint } from "./dom.js";
 import { button } from "./widgets.js";
 
 const banner = document.querySelector("#banner");
-const waits = []; // the label of each request that has no answer yet
+let shownTopic = null; // what the banner's message is about, such as "hint"
 
 // The screen gives up the height that the banner takes.
 const makeRoom = () => document.documentElement.style.setProperty("--banner", `${banner.offsetHeight}px`);
@@ -12,13 +12,19 @@ new ResizeObserver(makeRoom).observe(banner);
 
 export const dismiss = () => paint(banner);
 
+/** Dismiss the message if it is about this topic. Call this when the person changes what "Try again" would repeat. */
+export function withdraw(topic) {
+  if (topic === shownTopic) dismiss();
+}
+
 /** Show a message until it is dismissed. With `retry`, the message also has a "Try again" button. */
-export function notify(message, retry) {
-  const sentence = message[0].toUpperCase() + message.slice(1).replace(/([^.?])$/, "$1.");
+export function notify(message, { retry, topic } = {}) {
   const again = () => {
     dismiss();
     retry();
   };
+  const sentence = message.replace(/([^.?])$/, "$1.");
+  shownTopic = topic;
   paint(banner, h("p", {}, sentence), retry && button("Try again", again), button("Dismiss", dismiss));
 }
 
@@ -30,30 +36,17 @@ export function confirmed() {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-/** Run a task, and show its error if it has one. A request that the page gave up on is no error. */
-export async function attempt(task, retry = () => attempt(task)) {
+/**
+ * Run a task, and show its error if it has one. A request that the page gave up on is no error.
+ * A task with a `topic` first withdraws any earlier error on that topic.
+ */
+export async function attempt(task, { topic, retry = () => attempt(task, { topic }) } = {}) {
+  if (topic) withdraw(topic);
   try {
     await task();
   } catch (error) {
-    if (error.name !== "AbortError") notify(error.message, retry);
+    if (error.name !== "AbortError") notify(error.message, { retry, topic });
   }
-}
-
-/** Show a label for as long as a task runs. The style sheet hides it for a moment first, so that it does not flicker. */
-export async function whileBusy(label, task) {
-  waits.push(label);
-  showWaits();
-  try {
-    return await task();
-  } finally {
-    waits.splice(waits.indexOf(label), 1);
-    showWaits();
-  }
-}
-
-function showWaits() {
-  document.body.setAttribute("aria-busy", waits.length > 0);
-  paint(document.querySelector("#busy"), waits[0]);
 }
 
 export const announce = (text) => paint(document.querySelector("#announcer"), text);

@@ -4,17 +4,19 @@
 import { unlessOutdated } from "./api.js";
 import { h, paint, when } from "./dom.js";
 import { Game } from "./game.js";
-import { Adviser } from "./hints.js";
+import { ADVICE, Adviser, revealAdvice } from "./hints.js";
 import { handleKey } from "./input.js";
 import { paceChoice, pauseOn } from "./pace.js";
-import { announce, attempt, notify } from "./status.js";
-import { hintSentence, isPersonsTurn, personsHand, prompt, tensHints } from "./tens_hand.js";
+import { announce, attempt, notify, withdraw } from "./status.js";
+import { isPersonsTurn, personsHand, prompt, tensHints } from "./tens_hand.js";
+import { followMover } from "./tens_seating.js";
 import { setUpTens } from "./tens_setup.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
 import { fullName, heading, news } from "./tens_words.js";
-import { button, link } from "./widgets.js";
+import { button, link, sideColumn } from "./widgets.js";
 
-const OUTDATED = "An earlier move had reached the server after all, so your last one was not played. Here is the game now.";
+const OUTDATED = "An earlier move had reached the server after all, so your last one was not played.";
+const PICK = "pick"; // the topic of errors whose "Try again" was meant for the cards that were picked then
 
 export async function playTens(screen) {
   const { root, menu, open } = screen;
@@ -25,7 +27,7 @@ export async function playTens(screen) {
   let picked = []; // the slots of the picked cards
   let preview = null; // what the picked cards would score
   let hint = null;
-  let advice = null; // the hint in words, until the pick changes
+  let wantsHint = false; // for this position. If the adviser is changed, the new one is asked at once.
   let sending = false; // a move is on its way, and further presses are not for the position that it leads to
   let keepsNext = false; // Keep was pressed while the lay or pass before it was on its way
   let pause = null; // before the next opponent's move is shown
@@ -72,7 +74,7 @@ export async function playTens(screen) {
         `div.near-seat.panel${when(isPersonsTurn(view), "turn")}`,
         {},
         personsHand(view, { picked, ringed: hint?.moves[0].slots, pick }),
-        h("p.prompt", {}, prompt(view, { picked, preview, advice })),
+        h("p.prompt", {}, prompt(view, { picked, preview, hint, agent: adviser.label })),
         controls(),
       );
     const settings = h("div.controls", {}, paceChoice(), link("New game", "#tens/new"));
@@ -82,10 +84,8 @@ export async function playTens(screen) {
         "div.tens",
         { "data-phase": isOpponentsTurn() ? "waiting" : view.phase },
         h("section", {}, table(view, view.log, onwardButton()), handPanel),
-        h(
-          "aside",
-          {},
-          hint && tensHints(adviser.name, hint, view, choose),
+        sideColumn(
+          hint && tensHints(adviser.label, hint, view, choose),
           sheetPanel(view),
           logPanel(view, view.log),
           h("div.settings.panel", {}, adviser.choice(changeAdviser), settings),
@@ -93,6 +93,7 @@ export async function playTens(screen) {
         ),
       ),
     );
+    followMover(root, view);
     const next = isPersonsTurn(view) ? root.querySelector(".prompt").textContent : "";
     announce(`${news(view, view.log)} ${view.result ? heading(view) : next}`);
   }
@@ -102,19 +103,13 @@ export async function playTens(screen) {
     const keepsPick = view && isOpponentsTurn() && !next.result; // cards can be picked while the others play
     if (!keepsPick) [picked, preview] = [[], null];
     view = next;
-    hint = advice = null;
+    hint = null;
+    wantsHint = false;
     skipping &&= isOpponentsTurn();
     game.isUnderWay = view.phase !== "over";
     draw();
     if (document.activeElement === document.body) root.focus({ preventScroll: true }); // the focused button is gone
-    revealLatestSeat();
     attempt(advance);
-  }
-
-  /** Scroll to the seat that moved last, in a window that is too short to show every seat. */
-  function revealLatestSeat() {
-    const seat = root.querySelector(".seat.latest");
-    if (seat) seat.parentNode.scrollTop = seat.offsetTop + seat.offsetHeight - seat.parentNode.clientHeight;
   }
 
   /** Fetch and show an opponent's move. The opponent thinks during the pause in which the last move is read. */
@@ -136,7 +131,7 @@ export async function playTens(screen) {
 
   function move(kind, slots = []) {
     const seen = view;
-    attempt(async () => {
+    async function send() {
       if (sending || view !== seen) return;
       sending = true;
       keepsNext = false;
@@ -148,7 +143,8 @@ export async function playTens(screen) {
       show(next);
       if (next.outdated) notify(OUTDATED);
       else if (keepsNext && isExchanging()) move("keep");
-    });
+    }
+    attempt(send, { topic: PICK });
   }
 
   function pick(slot) {
@@ -158,35 +154,44 @@ export async function playTens(screen) {
 
   function choose(slots) {
     if (sending) return;
-    [picked, preview, advice] = [slots, null, null];
+    withdraw(PICK);
+    [picked, preview] = [slots, null];
     draw();
     if (!slots.length || isExchanging()) return;
-    attempt(async () => {
+    async function fetchPreview() {
       const answer = await game.ask("preview", { kind: "lay", slots }).catch(unlessOutdated(() => slots !== picked));
       if (slots !== picked) return;
       preview = answer;
       draw();
-    });
+    }
+    attempt(fetchPreview, { topic: PICK });
   }
 
+  /**
+   * Ask for a hint, and pick its cards, so that Lay or Exchange plays the move that the prompt describes.
+   * The old pick is put back at once and a newer one is kept, so the pick never changes just before a press on Lay.
+   */
   function showHint() {
-    if (!isPersonsTurn(view)) return;
+    if (!isPersonsTurn(view) || sending) return;
     const [seen, agent] = [view, adviser.name];
     const isOutdated = () => sending || view !== seen || agent !== adviser.name;
-    attempt(async () => {
+    async function fetchHint() {
       const answer = await game.ask("hint", { agent }, adviser.thinking).catch(unlessOutdated(isOutdated));
       if (isOutdated() || answer.step !== view.step) return;
       hint = answer;
-      advice = hintSentence(agent, hint);
-      draw();
-    });
+      if (picked.length) draw();
+      else choose(hint.moves[0].slots);
+      revealAdvice(root);
+    }
+    wantsHint = true;
+    choose([]);
+    attempt(fetchHint, { topic: ADVICE, retry: showHint });
   }
 
   function changeAdviser() {
-    const hadHint = Boolean(hint);
-    hint = advice = null;
+    hint = null;
     draw();
-    if (hadHint) showHint();
+    if (wantsHint) showHint();
   }
 
   function onKey(event) {

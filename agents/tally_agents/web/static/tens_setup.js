@@ -22,6 +22,7 @@ export function setUpTens({ root, menu, open }) {
 
   function changed(chosen) {
     abandonRequests(); // a slow deal for the earlier choice
+    dismiss();
     opponents = chosen;
     thisTab.set("opponents", opponents);
     draw();

@@ -2,10 +2,10 @@
 
 import { definitions } from "./agents.js";
 import { h, when } from "./dom.js";
-import { fullName, heading, moveInBrief, moveInWords, news, rankOf, shortName } from "./tens_words.js";
+import { shortened } from "./names.js";
+import { seating } from "./tens_seating.js";
+import { heading, moveInBrief, moveInWords, news, rankOf, shortName } from "./tens_words.js";
 import { counted, note, number, row, scroller, signed, smallCards } from "./widgets.js";
-
-const FEW_PLAYERS = 4; // up to here, the seats have room for larger cards
 
 const multiplied = (factor) => factor > 1 && h("span.factor", { title: `Scores ${factor} times its worth` }, `×${factor}`);
 
@@ -15,8 +15,9 @@ export const selections = (parts) =>
   );
 
 function title(view, seat) {
-  const agent = seat !== view.viewer && h("small", {}, ` ${view.seats[seat].name}`);
-  return h("h2", { title: fullName(view, seat) }, shortName(view, seat), agent);
+  const { name } = view.seats[seat];
+  const agent = seat !== view.viewer && h("small", {}, ` ${shortened(name)}`);
+  return h("h2", { title: name }, shortName(view, seat), agent);
 }
 
 function heldCards({ hand, size }) {
@@ -72,11 +73,10 @@ export function table(view, log, onwardButton = null) {
     ? seats.map((seat) => seatScored(view, seat))
     : seats.filter((seat) => seat !== view.viewer).map((seat) => seatInPlay(view, log, seat));
   const legend = `Cards still held are underlined.${view.result ? " A held ace counts 10." : ""}`;
-  const size = when(seats.length > FEW_PLAYERS, "crowded");
   const showsHands = view.result || view.viewer === null;
   return [
     h("header.top", {}, h(`h1.status${when(view.phase === "over", "verdict")}`, {}, heading(view)), onwardButton),
-    h(`div.seats${size}`, { "data-key": Boolean(view.result), role: "group", "aria-label": "Players" }, drawn),
+    seating(view, drawn),
     h("p.news", {}, news(view, log), showsHands && h("small", {}, ` ${legend}`)),
   ];
 }
@@ -115,6 +115,6 @@ export function agentsPanel(view) {
     {},
     h("h2", {}, "At this table"),
     h("dl", {}, definitions("tens", names)),
-    note("Laid: the points of a player's face-up cards in this round. Total: the scores of the finished rounds."),
+    note("“Laid” is what a player's face-up cards score in this round. “Total” adds up the finished rounds."),
   );
 }

@@ -1,5 +1,6 @@
 // Tens in words: the players' names, what they did, and how a round and the game ended.
 
+import { shortened } from "./names.js";
 import { counted, listed, number } from "./widgets.js";
 
 // Several seats can have the same agent, and "ppo 2" beside a score reads as a sum. So each seat has a name.
@@ -13,7 +14,7 @@ export function shortName({ viewer }, seat) {
 }
 
 export const fullName = (view, seat) =>
-  seat === view.viewer ? "You" : `${shortName(view, seat)} (${view.seats[seat].name})`;
+  seat === view.viewer ? "You" : `${shortName(view, seat)} (${shortened(view.seats[seat].name)})`;
 
 export const rankOf = ({ seats }, seat) => ORDINALS[seats.filter((other) => other.total > seats[seat].total).length];
 
@@ -40,7 +41,7 @@ export function heading(view) {
   if (view.result) return `${round} is over`;
   const nearLimit = view.max_turns - view.turn < TURNS_OF_WARNING;
   if (nearLimit) return `${round} · turn ${view.turn} of at most ${view.max_turns}`;
-  return `${round} · ${counted(view.stock, "card")} to draw`;
+  return `${round} · ${counted(view.stock, "card")} in the stock`;
 }
 
 function verdict(view) {

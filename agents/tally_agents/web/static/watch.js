@@ -4,24 +4,36 @@ import { definitions } from "./agents.js";
 import { abandonRequests } from "./api.js";
 import { h, paint } from "./dom.js";
 import { board, counters, news } from "./fifteen_board.js";
+import { rememberNames, shortened } from "./names.js";
 import { currentPlayback, openReplay } from "./playback.js";
 import { paceChoice, pauseOn } from "./pace.js";
 import { selectRules } from "./rules.js";
 import { attempt, dismiss } from "./status.js";
 import { thisTab } from "./storage.js";
+import { followMover } from "./tens_seating.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
 import { setUpWatch, TITLES } from "./watch_setup.js";
-import { button, choice, link, listed, note, number, scroller } from "./widgets.js";
+import { button, choice, link, listed, note, number, row, scroller, sideColumn } from "./widgets.js";
 
-const gameLabel = ({ deal, agents, scores }) =>
-  `Deal ${deal}: ${agents.map((name, seat) => `${name} scored ${number(scores[seat])}`).join(", ")}`;
+/** Name a recorded game in a list, which may cut off the end. So the best score and its agent come first. */
+function gameLabel({ deal, agents, scores }) {
+  const seats = [...agents.keys()].sort((a, b) => scores[b] - scores[a]);
+  return `Deal ${deal}: ${seats.map((seat) => `${number(scores[seat])} by ${shortened(agents[seat])}`).join(", ")}`;
+}
+
+/** Each seat's whole name and final score in a recorded game. */
+function finalScores({ agents, scores }) {
+  const rows = agents.map((name, seat) => row([name, number(scores[seat])]));
+  return h("table.final-scores", {}, row(["Agent", "Final score"], "th"), rows);
+}
 
 export async function watch(screen) {
   const { root, open } = screen;
   let showing = null;
-  await attempt(async () => (showing = await currentPlayback()), () => open());
+  await attempt(async () => (showing = await currentPlayback()), { retry: () => open() });
   if (!root.isConnected) return null;
   if (!showing) return setUpWatch(screen);
+  rememberNames(showing.playback.games.flatMap((game) => game.agents));
   let at = thisTab.get("frame") ?? 0;
   let wanted = showing.playback.index; // the recorded game that the list shows, which may still be on its way
   let pause = null; // while it plays, the wait before the next step
@@ -40,8 +52,12 @@ export async function watch(screen) {
         button(pause ? "Pause" : "Play", () => go(at === last() ? 0 : at, !pause), { primary: true, key: "play" }),
         button("Step", () => go(at + 1), { off: at === last(), ...repeats }),
       ),
-      h("input", { ...slider, oninput: ({ target }) => go(target.valueAsNumber) }),
-      h("span.position", {}, `${at} / ${last()}`),
+      h(
+        "div.track",
+        {},
+        h("input", { ...slider, oninput: ({ target }) => go(target.valueAsNumber) }),
+        h("span.position", {}, `${at} / ${last()}`),
+      ),
     );
   }
 
@@ -52,10 +68,11 @@ export async function watch(screen) {
     return h(
       "div.source.panel",
       {},
-      h("h2", {}, `${TITLES[playback.game]}, played by ${listed([...new Set(agents)])}`),
+      h("h2", {}, `${TITLES[playback.game]}, played by ${listed([...new Set(agents)].map(shortened))}`),
       options.length > 0 && h("p.variant", {}, `Not the standard game: ${listed(options)}.`),
       file && note(`From ${file}`),
       file && choice("Recorded game", [...playback.games.keys()], wanted, switchTo, (i) => gameLabel(playback.games[i])),
+      file && finalScores(playback.games[playback.index]),
       playback.game === "fifteen" && h("dl", {}, definitions("fifteen", agents)),
       h("div.controls", {}, paceChoice(), link("Watch another", "#watch/new")),
     );
@@ -72,12 +89,13 @@ export async function watch(screen) {
     const view = frames[at];
     if (game === "fifteen") {
       const message = news(view) || (view.picked.length ? "The agent picks these cards." : "The cards are dealt.");
-      const aside = h("aside", {}, replyPanel(), sourcePanel());
+      const aside = sideColumn(replyPanel(), sourcePanel());
       return paint(root, h("div.fifteen", {}, counters(view), board(view), h("p.message", {}, message), player(), aside));
     }
     const log = frames.slice(0, at + 1).flatMap((frame) => frame.log);
-    const aside = h("aside", {}, replyPanel(), sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
+    const aside = sideColumn(replyPanel(), sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
     paint(root, h("div.tens", {}, h("section", {}, table(view, log), h("div.near-seat.panel", {}, player())), aside));
+    followMover(root, view);
   }
 
   function go(frame, playing = false) {
@@ -99,7 +117,7 @@ export async function watch(screen) {
       await openReplay(showing.text, showing.file, index);
       showing = await currentPlayback();
       at = 0;
-    }, null);
+    }, { retry: null });
     if (wanted === index) wanted = showing.playback.index;
     go(at);
   }

@@ -25,6 +25,7 @@ export function setUpWatch({ root, menu, open }) {
 
   function change(changes) {
     abandonRequests(); // a slow game for the earlier choice
+    dismiss();
     chosen = { ...chosen, ...changes };
     thisTab.set("watch", chosen);
     draw();
@@ -36,7 +37,7 @@ export function setUpWatch({ root, menu, open }) {
     await attempt(async () => {
       await load();
       open("#watch");
-    }, retry);
+    }, { retry });
   }
 
   const watchNew = () => start(() => recordNew(chosen.game, seats()), watchNew);
@@ -53,7 +54,7 @@ export function setUpWatch({ root, menu, open }) {
       await openReplay(await file.text(), file.name, 0);
     } catch (error) {
       if (error.name === "AbortError") throw error;
-      throw new Error(`Could not open ${file.name}: ${error.message}`);
+      throw new Error(`Could not open ${file.name}: ${error.reason ?? error.message}`);
     }
   }
 
@@ -80,9 +81,9 @@ export function setUpWatch({ root, menu, open }) {
         agents,
         h("div.controls", {}, button("Watch", watchNew, { primary: true }), back),
         h("dl", {}, definitions(game, seats())),
-        note("The agents play the whole game before it is shown. With one that searches, that can take minutes."),
+        note("The agents play the whole game before it is shown. An agent that searches can take minutes."),
         h("label", {}, h("span", {}, "Or open a replay"), picker),
-        note("A replay is a file of recorded games, which tally evaluate --record FILE writes."),
+        note("A replay is a file of recorded games. To make one, run: tally evaluate AGENT --record FILE"),
       ),
     );
   }

@@ -9,6 +9,7 @@ const NOT_EMOJI = "\uFE0E";
 
 export const number = (value) => Math.round(value).toLocaleString("en").replace("-", "−");
 export const signed = (value) => (value > 0 ? "+" : "") + number(value);
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 
@@ -53,3 +54,6 @@ export const row = (cells, tag = "td") => h("tr", {}, cells.map((cell) => h(tag,
 /** A box that scrolls, which the keyboard can reach. */
 export const scroller = (label, ...children) =>
   h("div.scroll", { tabindex: 0, role: "group", "aria-label": label }, children);
+
+/** The panels beside a game, or below it on a phone. The keyboard can reach them to scroll. */
+export const sideColumn = (...panels) => h("aside", { tabindex: 0, "aria-label": "Details and settings" }, panels);

@@ -52,6 +52,12 @@ def test_a_review_lists_the_costliest_moves_first():
         assert move["played"]["cards"] == played[move["number"] - 1]["cards"] != move["preferred"]["cards"]
 
 
+@pytest.mark.parametrize("name", ["lookahead", "random"])
+def test_a_review_never_blames_a_move_that_its_agent_hinted(name):
+    table, _ = follow(name, 0)
+    assert not table.review(NamedAgent(name, load(name, seed=1)))["moves"]
+
+
 def test_a_review_takes_an_agents_own_ratings():
     class FewCards:
         def act(self, observations, masks):

@@ -15,6 +15,7 @@ from tally_agents.games.tens.web.table import TensTable
 from tally_env.tens import rules
 
 GREEDY = NamedAgent("greedy", load("greedy", "tens"))
+FULL_HOUSE_SEED = 0  # with two players, the first seat opens and can lay its whole hand
 
 
 def views_of_a_game(players, seed, **options):
@@ -100,6 +101,21 @@ def test_a_hint_lists_each_move_once_although_two_packs_hold_twins():
     assert len(set(cards)) == len(cards) < table.info["action_mask"].sum()
     assert sum(move["rating"] for move in moves) == pytest.approx(1)
     assert [move["points"] for move in moves] == [plain_tens.score(list(laid)) if laid else 0 for laid in cards]
+
+
+@pytest.mark.parametrize("name", ["greedy", "master", "champion"])
+def test_every_agents_hint_marks_the_moves_that_decide_the_game(name):
+    def results(lead, rounds):
+        table = TensTable(Tens(num_players=2, rounds=rounds).engine(1), FULL_HOUSE_SEED, ["You", name], viewer=0)
+        table.state.totals[0] = lead
+        moves = table.hint(NamedAgent(name, load(name, "tens")))["moves"]
+        (going_out,) = (move["result"] for move in moves if len(move["slots"]) == 10)
+        return going_out, {move["result"] for move in moves if len(move["slots"]) < 10}
+
+    assert results(0, rounds=10) == (None, {None})
+    assert results(0, rounds=1) == ("win", {None})
+    assert results(900, rounds=1) == ("win", {"win"})
+    assert results(-900, rounds=1) == ("loss", {"loss"})
 
 
 def test_an_agent_is_asked_once_about_a_position():

@@ -1,11 +1,12 @@
 """Estimates how many points each of a person's moves lost, compared with the move that an agent would have played."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from tally_agents.core.agents import NamedAgent
-from tally_agents.core.browser_table import checked_ratings
+from tally_agents.core.browser_table import ActionRatings, checked_ratings
 from tally_env.core.players import new_ids
 from tally_env.core.types import Array
 from tally_env.fifteen.batch import FifteenBatch
@@ -20,21 +21,29 @@ class Review(NamedTuple):
     rollouts: int  # the number behind each estimate, or 0 if the costs come from the agent's ratings
 
 
-def review(named_agent: NamedAgent, states: Array, played: Array) -> Review:
+def review(named_agent: NamedAgent, states: Array, played: Array, hints: Mapping[int, ActionRatings]) -> Review:
     """Compare the group that was played in each of a game's states with the group that an agent prefers.
 
     The review never uses the true order of the deck, which the person could not see.
+
+    Args:
+        hints: The ratings that this agent gave as hints, by the index of the move. The review keeps to them, because
+            an agent that searches or samples could answer differently now, and blame a move that it advised.
     """
     abilities = named_agent.abilities
     observations, masks = observations_for(named_agent, batch_at(states))
     rows = np.arange(len(states))
     if abilities.rate and abilities.rating_unit == "points":
         values = checked_ratings(named_agent, abilities.rate, observations, masks)
+        for move, hint in hints.items():
+            values[move, list(hint.by_action)] = list(hint.by_action.values())
         return Review(values.argmax(axis=1), values.max(axis=1) - values[rows, played], rollouts=0)
 
     ask = named_agent.ask_in_turn if abilities.needs_past else named_agent.ask_once
     preferred = ask(observations, masks)
     preferred = np.where(masks[rows, preferred], preferred, played)  # an illegal move is no improvement
+    for move, hint in hints.items():
+        preferred[move] = hint.choice
     disputed_moves = np.flatnonzero(preferred != played)
     costs = np.zeros(len(states))
     if len(disputed_moves):

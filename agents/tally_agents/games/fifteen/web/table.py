@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tally_agents.core.agents import NamedAgent
-from tally_agents.core.browser_table import Table, View, best_first
+from tally_agents.core.browser_table import ActionRatings, Table, View, best_first
 from tally_agents.core.game import Game
 from tally_agents.errors import TallyError
 from tally_agents.evaluation.matches import play_alone
@@ -28,6 +28,7 @@ class ClearedSet(NamedTuple):
     state: Array  # the state before the move, with no card picked
     slots: list[int]
     group: int
+    hints: dict[str, ActionRatings]  # that the person was given before the move, by the agent's name
 
 
 def slots_of(subset: int) -> list[int]:
@@ -127,7 +128,7 @@ class FifteenTable(Table):
         self.state_before_picking = self.batch.get_state()
         value_counts = (before["values"][:, slots, None] == CARD_VALUES).sum(axis=1)
         group = int(group_numbers(value_counts)[0])
-        self.cleared.append(ClearedSet(before, slots, group))
+        self.cleared.append(ClearedSet(before, slots, group, self.cached_ratings))
         self.cached_ratings = {}
         self.event = {"kind": "cleared", "points": points, "bonus": points - int(POINTS[group]), "slots": slots}
 
@@ -166,7 +167,9 @@ class FifteenTable(Table):
     def review(self, named_agent: NamedAgent) -> View:
         states = np.concatenate([cleared.state for cleared in self.cleared])
         played = np.array([cleared.group for cleared in self.cleared])
-        preferred, costs, rollouts = review(named_agent, states, played)
+        name = named_agent.name
+        hints = {move: cleared.hints[name] for move, cleared in enumerate(self.cleared) if name in cleared.hints}
+        preferred, costs, rollouts = review(named_agent, states, played, hints)
         costliest = np.argsort(-costs)[:MAX_REVIEWED_MOVES]
         moves = []
         for index in costliest[costs[costliest] >= MIN_REVIEWED_COST].tolist():

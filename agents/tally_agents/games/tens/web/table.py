@@ -8,6 +8,7 @@ import numpy as np
 from tally_agents.core.agents import NamedAgent
 from tally_agents.core.browser_table import Table, View, best_first
 from tally_agents.errors import TallyError
+from tally_agents.games.tens.web.decided_games import certain_results
 from tally_agents.games.tens.web.round_end import final_state_of_round, round_result
 from tally_env.core.cards import RANK
 from tally_env.core.checks import one_of
@@ -178,12 +179,17 @@ class TensTable(Table):
         return {"worth": worth, "selections": selections, "score": sum(part["score"] for part in selections)}
 
     def hint(self, named_agent: NamedAgent) -> View:
-        """Return the legal moves, with the agent's choice first. The agent sees only what the person sees."""
+        """Return the legal moves, with the agent's choice first. The agent sees only what the person sees.
+
+        A move's `result` is `win` or `loss` if the game is decided after it, and otherwise None.
+        """
         self._require_persons_turn()
         states = np.concatenate([*self.persons_past_states, self.batch.games])
         kind = one_of("an agent's observation", named_agent.abilities.observation, self.batch.rules.observations)
         observations, info = self.batch.rules.show(states, PERSON, kind)
         ratings = self.ratings_from(named_agent, observations, info["action_mask"])
+        (default_observation,), _ = self.batch.rules.show(self.batch.games, PERSON, "default")
+        results = certain_results(ratings, default_observation)
 
         # With two packs a hand can hold the same card twice. Actions that use the same cards are listed as one move.
         hand = _hand(self.state, PERSON)
@@ -192,7 +198,7 @@ class TensTable(Table):
             move = self._describe_action(action)
             cards = tuple(hand[slot] for slot in move["slots"])
             if cards not in moves_by_cards:
-                moves_by_cards[cards] = move | {"rating": rating}
+                moves_by_cards[cards] = move | {"rating": rating, "result": results[action]}
             elif ratings.unit == "probability":
                 moves_by_cards[cards]["rating"] += rating
         return {"unit": ratings.unit, "moves": best_first(list(moves_by_cards.values()))}

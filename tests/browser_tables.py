@@ -11,3 +11,10 @@ def play_until_own_turn(table, opponents):
             table.advance(opponents)
         else:
             return
+
+
+def set_persons_total(table, total):
+    """Change the person's total in Tens."""
+    states = table.batch.get_state()
+    states["totals"][:, 0] = total
+    table.batch.set_state(states)

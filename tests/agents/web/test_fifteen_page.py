@@ -55,8 +55,7 @@ def test_a_whole_game_pays_what_its_hints_say_and_ends_with_a_review(tab, page, 
     tab.assert_in_view(CARDS, ".message", "main .controls")
     for window, scrolled in [("laptop", "document.querySelector('aside').scrollTop"), ("phone", "scrollY")]:
         tab.use_window(window)
-        page.keyboard.press("ArrowDown")
-        tab.wait_until(lambda scrolled=scrolled: page.evaluate(scrolled) > 0)
+        tab.wait_until(lambda scrolled=scrolled: page.keyboard.press("ArrowDown") or page.evaluate(scrolled) > 0)
     tab.press("New game")
     tab.reload()
     assert (tab.stat(BEST), tab.stat("Score"), tab.stat("Cards in the deck")) == (0, 0, 36)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tally_agents import evaluate
 
 pytestmark = [pytest.mark.release, pytest.mark.xdist_group("browser")]
-COMPILING = 300_000  # milliseconds, for a first move on a new machine
+COMPILING = 30_000  # milliseconds, for a first move on a new machine
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +20,12 @@ def browser():
     expect.set_options(timeout=COMPILING)
     with sync_playwright() as playwright:
         yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+
+
+@pytest.fixture
+def emulated():
+    """Firefox has no BiDi command to emulate a preference for reduced motion."""
+    return {}
 
 
 def test_a_game_of_fifteen_from_the_front_page_to_the_review(tab, page):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from browser_tables import set_persons_total
 from helpers import cards
 from tally_agents.core.agents import FunctionAgent, NamedAgent
 from tally_env.tens import rules
@@ -296,7 +297,7 @@ def test_champions_hint_gives_chances_of_winning_in_sight_or_says_that_the_game_
     assert tab.is_in_view(".move.ringed")
 
     for agent, lead, verdict in [("champion", 9000, "you win after any move"), ("greedy", -9000, "you cannot win")]:
-        session.table.state.totals[0] = lead
+        set_persons_total(session.table, lead)
         page.get_by_label("Hints from").select_option(agent)
         expect(page.locator(".prompt")).to_contain_text(re.compile(f"{agent} would .* The game is decided: {verdict}"))
 

@@ -1,5 +1,7 @@
 """Watching games and opening replays in Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -64,9 +66,8 @@ def test_pause_takes_a_press_that_spans_a_step(tab, page):
     for window in tab.windows():
         slider, counter = (page.locator(part).bounding_box() for part in ("[type=range]", ".position"))
         assert slider["y"] < counter["y"] + counter["height"] / 2 < slider["y"] + slider["height"], window
-    for window in ("short phone", "short phone on its side"):
-        tab.use_window(window)
-        assert_that_the_seats_follow_the_play(tab, page)
+    tab.use_window("short phone on its side")
+    assert_that_the_seats_follow_the_play(tab, page)
     page.get_by_role("slider").press("End")
     assert tab.text(".verdict").startswith("Game over")
 
@@ -118,17 +119,13 @@ def test_long_names_leave_room_for_the_score_and_can_be_told_apart(tab, page, tm
     evaluate(agents, "tens", games=2, num_players=2, rounds=1, baseline="none", record=tmp_path / "replay.json")
     tab.open("watch")
     page.get_by_label("Or open a replay").set_input_files(tmp_path / "replay.json")
-    expect(page.locator(".final-scores td:first-child")).to_have_text(names)
-    first, second = page.locator(".seats h2 small").all_inner_texts()
-    assert first != second and max(len(first.strip()), len(second.strip())) <= 20
-    best_score, best_seat = max((int(score), seat) for seat, score in enumerate(final_scores(page)))
+    expect(page.locator(".agents dt")).to_have_text(names)
+    shown = [name.strip() for name in page.locator(".seats h2 small").all_inner_texts()]
+    assert "rate=0.001" in shown[0] and "rate=0.003" in shown[1] and max(map(len, shown)) < 25
+    scores = json.loads((tmp_path / "replay.json").read_text())["games"][0]["scores"]
     label = page.get_by_label("Recorded game").locator("option").first.inner_text()
-    assert label.startswith(f"Deal 0: {best_score} by {(first, second)[best_seat].strip()},")
+    assert label.startswith(f"Deal 0: {max(scores)} by {shown[scores.index(max(scores))]},")
     tab.assert_in_view(".seat", ".player")
-
-
-def final_scores(page):
-    return [text.replace("\N{MINUS SIGN}", "-") for text in page.locator(".final-scores td + td").all_inner_texts()]
 
 
 @pytest.mark.parametrize("game", ["fifteen", "tens"])

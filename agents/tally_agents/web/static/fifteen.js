@@ -27,7 +27,7 @@ export async function playFifteen({ root, menu, open }) {
     const overFifteen = view.event.kind === "cancelled" ? `${news(view)} ` : "";
     if (advice.hint) return overFifteen + hintSentence(adviser.label, advice.hint);
     const rival = advice.compare ? ` On this deal ${adviser.label} scores ${number(advice.compare.score)}.` : "";
-    return (news(view) || GOAL) + rival + (advice.review ? " Its review of your moves is below." : "");
+    return (news(view) || GOAL) + rival + (advice.review ? " Its review is below." : "");
   }
 
   function draw() {

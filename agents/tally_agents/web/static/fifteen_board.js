@@ -6,7 +6,7 @@ import { card, number, stat } from "./widgets.js";
 /** Say in a sentence what just happened. */
 export function news({ event, over, score }) {
   if (over) {
-    const reason = event.kind === "illegal" ? "too many illegal moves" : "no cards add up to 15";
+    const reason = event.kind === "illegal" ? "too many illegal moves" : "no set is worth 15";
     return `Game over: ${reason}. Final score ${number(score)}.`;
   }
   if (event.kind === "cleared") {

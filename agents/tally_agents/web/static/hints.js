@@ -71,9 +71,9 @@ export function hintPanel(agent, { unit, moves }, { describe, ringed, isFaded = 
   return h(
     "div.hint.panel",
     {},
-    h("h2", {}, `Legal moves, with ${agent}'s choice first`),
+    h("h2", {}, `Hint from ${agent}`),
     scroller("Legal moves", h("table", {}, row(headings, "th"), moves.map(line))),
-    note(`Points are what the move scores at once. ${meaning} ${remark}`),
+    note(`The agent's choice comes first. Points are what the move scores at once. ${meaning} ${remark}`),
   );
 }
 

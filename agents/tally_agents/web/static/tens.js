@@ -93,7 +93,7 @@ export async function playTens(screen) {
         ),
       ),
     );
-    followMover(root, view);
+    followMover(view);
     const next = isPersonsTurn(view) ? root.querySelector(".prompt").textContent : "";
     announce(`${news(view, view.log)} ${view.result ? heading(view) : next}`);
   }

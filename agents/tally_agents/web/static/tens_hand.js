@@ -35,9 +35,10 @@ export function personsHand(view, { picked, ringed = [], pick }) {
   ];
 }
 
-function previewInWords({ worth, score, selections: parts }) {
-  if (!score) return `Your pick is worth ${worth}, which is not a multiple of ten. `;
-  return [`Your pick is worth ${worth} and scores ${score}. `, selections(parts)];
+/** Say what the picked cards score, and then give the `remark`, or without one show how the cards are split. */
+function previewInWords({ worth, score, selections: parts }, remark = "") {
+  if (!score) return `Your pick is worth ${worth}, which is not a multiple of ten.`;
+  return [`Your pick is worth ${worth} and scores ${score}. `, remark || selections(parts)];
 }
 
 /** Find the move in a hint that plays the picked cards. With two packs, it may use equal cards in other slots. */
@@ -71,7 +72,7 @@ function hintedPrompt(view, { picked, preview, hint, agent }) {
   if (move === choice) return [`${choiceInWords(agent, choice)} ${outlook(hint, choice)} `, allMoves];
   if (view.phase === "exchange") return `Exchange gives up the card that you have picked. ${outlook(hint, move)}`;
   if (!preview) return "Counting…";
-  return [previewInWords(preview), move && outlook(hint, move)];
+  return previewInWords(preview, move && outlook(hint, move));
 }
 
 /** The text under the hand. `preview` is what the server says the picked cards score. `agent` gave the `hint`. */

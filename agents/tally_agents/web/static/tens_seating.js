@@ -14,13 +14,20 @@ export function seating(view, seats) {
   return h("div.seating", {}, h(`div.seats${size}`, { ...attributes, onscroll: countHiddenSeats }, seats));
 }
 
-/** Call this after each drawing. For a new view it scrolls to the seat that just moved, or else that is to move. */
-export function followMover(root, view) {
-  const box = root.querySelector(".seats");
-  const seat = box.querySelector(".latest") ?? box.querySelector(`.seat[data-key="${view.mover}"]`);
-  if (seat && view !== followedView) box.scrollTop = seat.offsetTop - (box.clientHeight - seat.offsetHeight) / 2;
-  followedView = view;
+/** Call this after each drawing. Only a new view scrolls the box, so picking a card leaves it where it is. */
+export function followMover(view) {
+  if (view !== followedView) {
+    followedView = view;
+    scrollToMover();
+  }
   countHiddenSeats();
+}
+
+/** Scroll to the seat that has just moved, or else to the one that is to move. */
+function scrollToMover() {
+  const box = document.querySelector(".seats");
+  const seat = box?.querySelector(".latest") ?? box?.querySelector(`.seat[data-key="${followedView.mover}"]`);
+  if (seat) box.scrollTop = seat.offsetTop - (box.clientHeight - seat.offsetHeight) / 2;
 }
 
 /** Count the seats that are cut off at each edge of the box. The style sheet shows the counts. */
@@ -33,4 +40,5 @@ function countHiddenSeats() {
   box.parentNode.dataset.below = seats.filter((seat) => seat.bottom > bottom + SLACK).length;
 }
 
+addEventListener("resize", scrollToMover);
 new ResizeObserver(countHiddenSeats).observe(document.querySelector("main"));

@@ -13,18 +13,12 @@ import { thisTab } from "./storage.js";
 import { followMover } from "./tens_seating.js";
 import { agentsPanel, logPanel, sheetPanel, table } from "./tens_table.js";
 import { setUpWatch, TITLES } from "./watch_setup.js";
-import { button, choice, link, listed, note, number, row, scroller, sideColumn } from "./widgets.js";
+import { button, choice, link, listed, note, number, scroller, sideColumn } from "./widgets.js";
 
 /** Name a recorded game in a list, which may cut off the end. So the best score and its agent come first. */
 function gameLabel({ deal, agents, scores }) {
   const seats = [...agents.keys()].sort((a, b) => scores[b] - scores[a]);
   return `Deal ${deal}: ${seats.map((seat) => `${number(scores[seat])} by ${shortened(agents[seat])}`).join(", ")}`;
-}
-
-/** Each seat's whole name and final score in a recorded game. */
-function finalScores({ agents, scores }) {
-  const rows = agents.map((name, seat) => row([name, number(scores[seat])]));
-  return h("table.final-scores", {}, row(["Agent", "Final score"], "th"), rows);
 }
 
 export async function watch(screen) {
@@ -72,7 +66,6 @@ export async function watch(screen) {
       options.length > 0 && h("p.variant", {}, `Not the standard game: ${listed(options)}.`),
       file && note(`From ${file}`),
       file && choice("Recorded game", [...playback.games.keys()], wanted, switchTo, (i) => gameLabel(playback.games[i])),
-      file && finalScores(playback.games[playback.index]),
       playback.game === "fifteen" && h("dl", {}, definitions("fifteen", agents)),
       h("div.controls", {}, paceChoice(), link("Watch another", "#watch/new")),
     );
@@ -95,7 +88,7 @@ export async function watch(screen) {
     const log = frames.slice(0, at + 1).flatMap((frame) => frame.log);
     const aside = sideColumn(replyPanel(), sourcePanel(), sheetPanel(view), logPanel(view, log), agentsPanel(view));
     paint(root, h("div.tens", {}, h("section", {}, table(view, log), h("div.near-seat.panel", {}, player())), aside));
-    followMover(root, view);
+    followMover(view);
   }
 
   function go(frame, playing = false) {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import plain_tens
-from browser_tables import play_until_own_turn
+from browser_tables import play_until_own_turn, set_persons_total
 from tally_agents import load
 from tally_agents.core.agents import NamedAgent
 from tally_agents.errors import TallyError
@@ -15,7 +15,7 @@ from tally_agents.games.tens.web.table import TensTable
 from tally_env.tens import rules
 
 GREEDY = NamedAgent("greedy", load("greedy", "tens"))
-FULL_HOUSE_SEED = 0  # with two players, the first seat opens and can lay its whole hand
+FULL_HOUSE_SEED = 25  # with two players, the first seat opens and can lay its whole hand
 
 
 def views_of_a_game(players, seed, **options):
@@ -107,7 +107,7 @@ def test_a_hint_lists_each_move_once_although_two_packs_hold_twins():
 def test_every_agents_hint_marks_the_moves_that_decide_the_game(name):
     def results(lead, rounds):
         table = TensTable(Tens(num_players=2, rounds=rounds).engine(1), FULL_HOUSE_SEED, ["You", name], viewer=0)
-        table.state.totals[0] = lead
+        set_persons_total(table, lead)
         moves = table.hint(NamedAgent(name, load(name, "tens")))["moves"]
         (going_out,) = (move["result"] for move in moves if len(move["slots"]) == 10)
         return going_out, {move["result"] for move in moves if len(move["slots"]) < 10}

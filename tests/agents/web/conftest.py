@@ -163,16 +163,11 @@ def browser():
 
 
 @pytest.fixture
-def emulated():
-    """What the browser pretends about the device and its user."""
-    return {"has_touch": True, "reduced_motion": "reduce"}
-
-
-@pytest.fixture
-def page(browser, url, emulated):
+def page(browser, url):
     """A phone-sized page on which a script error or a request to anywhere else fails the test."""
     width, height = WINDOWS["phone"]
-    with browser.new_context(base_url=url, viewport={"width": width, "height": height}, **emulated) as context:
+    options = {"viewport": {"width": width, "height": height}, "has_touch": True, "reduced_motion": "reduce"}
+    with browser.new_context(base_url=url, **options) as context:
         page, faults = context.new_page(), []
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))

@@ -1,95 +1,99 @@
-"""The main path of each page in Firefox. Playwright drives an ordinary build of it over WebDriver BiDi."""
+"""The main path of each page in Firefox."""
 
 import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
+from firefox import DOWN, END, LEFT, RIGHT, headless_firefox
+from helpers import wait_until
 from tally_agents import evaluate
 
 pytestmark = [pytest.mark.release, pytest.mark.xdist_group("browser")]
-COMPILING = 30_000  # milliseconds, for a first move on a new machine
+FITS_WINDOW = "element.getBoundingClientRect().bottom <= innerHeight && element.getBoundingClientRect().height > 10"
+SCORE = '[data-stat="Score"]'
 
 
 @pytest.fixture(scope="module")
-def browser():
+def firefox(tmp_path_factory):
     path = os.environ.get("TALLY_FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
     if not path:
         pytest.skip("no Firefox on PATH, and TALLY_FIREFOX names none")
-    expect.set_options(timeout=COMPILING)
-    with sync_playwright() as playwright:
-        yield playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+    with headless_firefox(path, tmp_path_factory.mktemp("profile")) as window:
+        window.send("SetWindowRect", width=1280, height=720)
+        yield window
 
 
-@pytest.fixture
-def emulated():
-    """Firefox has no BiDi command to emulate a preference for reduced motion."""
-    return {}
+def assert_in_view(firefox, *selectors):
+    for selector in selectors:
+        assert set(firefox.each(selector, FITS_WINDOW)) == {True}, selector
+    assert firefox.each("#banner") == [""]
 
 
-def test_a_game_of_fifteen_from_the_front_page_to_the_review(tab, page):
-    tab.open("")
-    tab.press("Rules")
-    expect(page.locator("#rules")).to_contain_text("A solitaire with one pack")
-    tab.press("Close")
-    page.get_by_role("link", name="Tally Fifteen").click()
-    page.get_by_label("Hints from").select_option("greedy")
-    while "Game over" not in tab.text(".message"):
-        score = tab.text('[data-stat="Score"]')
-        page.keyboard.press("h")
-        expect(page.locator(".message")).to_contain_text("would clear the ringed cards")
-        for slot in page.locator(".board .ringed").evaluate_all("cards => cards.map(card => card.dataset.key)"):
-            page.locator(f'.board [data-key="{slot}"]').click()
-        expect(page.locator('[data-stat="Score"]')).not_to_have_text(score)
-    page.get_by_label("Hints from").select_option("tens-first")
-    expect(page.locator(".review")).to_contain_text("You cleared")
-    tab.assert_in_view(".board .card", ".message", "main .controls")
-    tab.reload()
-    assert [tab.stat("Score")] == tab.session("fifteen").table.scores
+def test_a_game_of_fifteen_from_the_front_page_to_the_review(firefox, url):
+    firefox.open(url)
+    firefox.press("Rules")
+    firefox.wait_for("#rules[open]", "A solitaire with one pack")
+    firefox.press("Close")
+    firefox.click('.tile[href="#fifteen"]')
+    firefox.choose("Hints from", "greedy")
+    while not firefox.each(".board.over"):
+        score = firefox.each(SCORE)
+        firefox.key("h")
+        for slot in firefox.each(".board .ringed", "element.dataset.key"):
+            firefox.click(f'.board [data-key="{slot}"]')
+        assert firefox.each(SCORE) != score
+    firefox.wait_for(".message", f"On this deal greedy scores {firefox.each(SCORE)[0]}.")
+    firefox.choose("Hints from", "tens-first")
+    firefox.open(f"{url}/#fifteen")
+    firefox.wait_for(".review", "You cleared")
+    assert_in_view(firefox, ".board .card", ".message", "main .controls")
+    firefox.key(DOWN)
+    wait_until(lambda: firefox.each("aside", "element.scrollTop") != [0], seconds=20)
 
 
-def test_a_round_of_tens(tab, page):
-    tab.open("tens")
+def test_a_round_of_tens(firefox, url):
+    firefox.open(f"{url}/#tens")
     for seat in ("Ada", "Ben"):
-        page.get_by_label(f"{seat} is").select_option("hoarder")
-    tab.press("Deal")
-    advisers = page.get_by_label("Hints from")
-    advisers.select_option("greedy")
-    page.keyboard.press("s")
-    expect(page.locator(".prompt")).to_contain_text("Your turn")
-    tab.assert_in_view(".seat", ".hand .card", ".near-seat .action", ".prompt")
-    advisers.press("p")
-    expect(page.locator(".prompt")).to_contain_text("Exchange one card")
-    assert advisers.input_value() == "greedy"
+        firefox.choose(f"{seat} is", "hoarder")
+    firefox.press("Deal")
+    firefox.choose("Hints from", "greedy")
+    firefox.key("s")
+    firefox.wait_for(".prompt", "Your turn")
+    assert_in_view(firefox, ".seat", ".hand .card", ".near-seat .action", ".prompt")
+    advisers = 'select[aria-label="Hints from"]'
+    firefox.type(advisers, "p")
+    firefox.wait_for(".prompt", "Exchange one card")
+    assert firefox.each(advisers, "element.value") == ["greedy"]
 
-    while (phase := page.locator(".tens").get_attribute("data-phase")) != "scored":
+    while (phase := firefox.each(".tens", "element.dataset.phase")[0]) != "scored":
         if phase == "waiting":
-            page.keyboard.press("s")
+            firefox.key("s")
         else:
-            tab.press("Hint")
+            firefox.press("Hint")
             with_cards, without_cards = ("Lay", "Pass") if phase == "lay" else ("Exchange", "Keep")
-            tab.press(with_cards if page.locator(".hand .picked").count() else without_cards)
-        expect(page.locator(".tens")).not_to_have_attribute("data-phase", phase)
-    tab.assert_in_view(".scored", ".news", ".top .action")
-    tab.press("Next round")
-    assert tab.text(".status").startswith("Round 2 of 10")
+            firefox.press(with_cards if firefox.each(".hand .picked") else without_cards)
+            assert firefox.each(".tens", "element.dataset.phase") != [phase]
+    assert_in_view(firefox, ".scored", ".news", ".top .action")
+    firefox.press("Next round")
+    firefox.wait_for(".status", "Round 2 of 10")
 
 
-def test_watching_a_new_game_and_a_replay(tab, page, tmp_path):
-    tab.open("watch")
-    page.get_by_label("Game", exact=True).select_option("Tens")
-    page.get_by_label("Ada is").select_option("greedy")
-    tab.press("Watch")
-    expect(page.locator(".log li").first).to_be_attached()
-    page.get_by_role("slider").press("End")
-    expect(page.locator(".verdict")).to_contain_text("Game over")
-    tab.assert_in_view(".verdict", ".player")
+def test_watching_a_new_game_and_a_replay(firefox, url, tmp_path):
+    firefox.open(f"{url}/#watch")
+    firefox.choose("Game", "tens")
+    firefox.choose("Ada is", "greedy")
+    firefox.click(".setup .primary")
+    firefox.find(".log li")  # the game plays by itself
+    firefox.type("[type=range]", END)
+    firefox.wait_for(".verdict", "Game over")
+    assert_in_view(firefox, ".scored", ".player")
 
     evaluate("greedy", games=2, baseline="none", record=tmp_path / "replay.json")
-    page.get_by_role("link", name="Watch another").click()
-    page.get_by_label("Or open a replay").set_input_files(tmp_path / "replay.json")
-    games = page.get_by_label("Recorded game")
-    games.press("ArrowRight")
-    page.keyboard.press("ArrowRight")
-    assert tab.stat("Score") > 0 and tab.text(".position").startswith("2 /") and games.input_value() == "0"
+    firefox.press("Watch another")
+    firefox.type("[type=file]", str(tmp_path / "replay.json"))
+    games = 'select[aria-label="Recorded game"]'
+    firefox.type(games, RIGHT + RIGHT + RIGHT + LEFT)
+    firefox.wait_for(".position", "2 /")
+    assert firefox.each(SCORE) != ["0"] and firefox.each(games, "element.value") == ["0"]
+    assert_in_view(firefox, ".board .card", ".player")

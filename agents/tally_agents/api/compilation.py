@@ -28,7 +28,9 @@ LEARNERS: dict[str, dict[str, Any]] = {
 }
 
 
-def compile_kernels(*, learners: bool = True, progress: bool = False) -> None:
+def compile_kernels(
+    *, learners: bool = True, progress: bool = False, give_way: Callable[[], object] = lambda: None
+) -> None:
     """Compile the kernels of the environments, the built-in agents, evaluation and the browser's tables.
 
     A kernel that the cache holds is only loaded. Any thread may call this. Another thread that needs a kernel in the
@@ -37,14 +39,15 @@ def compile_kernels(*, learners: bool = True, progress: bool = False) -> None:
     Args:
         learners: Also compile `td`, PPO inside the engine and the solver. Training seeds NumPy's global generator.
         progress: Show on standard error how far it has come.
+        give_way: Is called before each step, such as the compile of one agent. It may block to let urgent work go
+            first, because Numba compiles only one kernel at a time.
     """
     games = [game_class() for game_class in GAMES.values()]
-    # The tables come first, because `tally play` runs this function while a person may be waiting for one.
-    parts: dict[str, Callable[[], object]] = {
-        f"the searches and the browser's table of {game.title}": partial(_use_table, game) for game in games
-    }
+    parts: dict[str, Callable[[], object]] = {}
+    for game in games:  # these come first, because `tally play` needs them
+        parts[f"the searches and the browser's table of {game.title}"] = partial(_use_table, game, give_way)
+        parts[f"the agents of {game.title}, without the searches"] = partial(_use_agents, game, give_way)
     for game in games:
-        parts[f"the agents of {game.title}, without the searches"] = partial(_use_agents, game)
         if game.name in WARM_UPS:
             parts[f"the environments of {game.title}"] = WARM_UPS[game.name]
         if learners and game.training.afterstates:
@@ -56,6 +59,7 @@ def compile_kernels(*, learners: bool = True, progress: bool = False) -> None:
         for number, (name, use) in enumerate(parts.items(), 1):
             if progress:
                 WATCHER.tell(f"Part {number} of {len(parts)}: {name}")
+            give_way()
             use()
 
 
@@ -73,17 +77,18 @@ def _require_working_cache() -> None:
         raise TallyError(f"{problem}; set NUMBA_CACHE_DIR to a folder that can be written")
 
 
-def _use_agents(game: Game) -> None:
+def _use_agents(game: Game, give_way: Callable[[], object]) -> None:
     """Have the built-in agents play, both as the agent that is evaluated and as an opponent.
 
     A search would take long over a whole game. It needs only the kernels of its hint in `_use_table`.
     """
     for name, built_in in game.built_ins.items():
         if not built_in.is_search:
+            give_way()
             evaluate(name, game=game.name, games=2, against=name if game.seats > 1 else None)
 
 
-def _use_table(game: Game) -> None:
+def _use_table(game: Game, give_way: Callable[[], object]) -> None:
     """Ask every built-in agent for a hint, and step through a replay."""
     if game.table is None:
         return
@@ -92,7 +97,8 @@ def _use_table(game: Game) -> None:
     persons_table = game.table.for_person(type(game), 0, names[1:])
     while (view := persons_table.view()).get("mover") != view.get("viewer"):  # an opponent may open the game
         persons_table.advance([agents[name] for name in names[1:]])
-    for agent in agents.values():
+    for agent in reversed(agents.values()):  # the strongest first, as the page offers it by default
+        give_way()
         persons_table.hint(agent)
 
     replay = game.table.for_replay(game, 0, 0, names)

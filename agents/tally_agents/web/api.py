@@ -17,7 +17,7 @@ from tally_agents.core.browser_table import Table, View
 from tally_agents.core.schema import Model
 from tally_agents.errors import TallyError
 from tally_agents.web.agent_menu import AgentMenu
-from tally_agents.web.compiling import ACTIVITY
+from tally_agents.web.compiling import ACTIVITY, OpenRequests
 from tally_agents.web.playback import play_back, record_game
 from tally_agents.web.sessions import Session, Sessions
 
@@ -55,6 +55,7 @@ class Api:
     def __init__(self, agents: AgentMenu, seed: int | None = None) -> None:
         self.agents = agents
         self.sessions = Sessions()
+        self.open_requests = OpenRequests()
         self._rng = np.random.default_rng(seed)
         self._rng_lock = threading.Lock()
         self.routes: dict[str, tuple[type[Model], Callable[[Any], View]]] = {

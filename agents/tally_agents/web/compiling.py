@@ -3,6 +3,9 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from numba.core import event
@@ -38,6 +41,30 @@ ACTIVITY = CompileActivity()
 event.register("numba:compile", ACTIVITY)
 
 
-def compile_in_background() -> None:
+class OpenRequests:
+    """Counts the requests that are being answered, so that the background compile can let them go first."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def counting_one(self) -> Iterator[None]:
+        with self._changed:
+            self._count += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._count -= 1
+                self._changed.notify_all()
+
+    def wait_for_none(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._count)
+
+
+def compile_in_background(requests: OpenRequests) -> None:
     """Start to compile or load the kernels that the page can need, so that they are ready before it asks."""
-    threading.Thread(target=compile_kernels, kwargs={"learners": False}, daemon=True).start()
+    compile_ = partial(compile_kernels, learners=False, give_way=requests.wait_for_none)
+    threading.Thread(target=compile_, daemon=True).start()

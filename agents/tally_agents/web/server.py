@@ -72,6 +72,7 @@ def create_app(api: Api) -> Starlette:
     The request `replay` is not among `api.routes`. Its body is a whole replay file, and `?game=N` picks one game.
     """
 
+    @api.open_requests.counting_one()
     def answer(name: str, body: bytes, game_index: str) -> Any:
         if name == "replay":
             return play_back(read_replay(body), int(game_index) if game_index.isdecimal() else -1)
@@ -117,7 +118,12 @@ def serve(api: Api, port: int, open_browser: bool) -> None:
     with listen(port) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         print(f"The table is at {url} (Ctrl-C stops it)", flush=True)
-        compile_in_background()
+        compile_in_background(api.open_requests)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        uvicorn.Server(uvicorn.Config(create_app(api), log_level="warning")).run([listener])
+        # In the main thread, Uvicorn would take Ctrl-C and then wait for every request, even one that is compiling.
+        server = uvicorn.Server(uvicorn.Config(create_app(api), log_level="warning"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        while thread.is_alive():
+            thread.join(timeout=0.2)  # on Windows, Ctrl-C cannot interrupt a wait that has no timeout

@@ -1,17 +1,23 @@
 """The server's routes, without a browser."""
 
 import json
+import os
+import re
+import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import numba
 import numpy as np
 import pytest
 import uvicorn
 from starlette.testclient import TestClient
 
-from helpers import FIXTURES, TINY, same
+from helpers import FIXTURES, TINY, same, wait_until
 from tally_agents import evaluate, train
 from tally_agents.api.games import GAMES
 from tally_agents.core.agents import FunctionAgent, NamedAgent
@@ -112,7 +118,7 @@ def test_the_strongest_agent_gives_hints_and_one_that_does_not_search_takes_the_
     assert len(moves) == 11 and sum(move["rating"] for move in moves) == pytest.approx(1, abs=1e-4)
 
 
-def test_a_slow_agent_holds_up_only_its_own_moves(api, ask):
+def test_a_slow_agent_holds_up_only_its_own_moves_and_the_background_compile(api, ask):
     thinking, may_answer = threading.Event(), threading.Event()
 
     def slow(observations, masks):
@@ -127,8 +133,10 @@ def test_a_slow_agent_holds_up_only_its_own_moves(api, ask):
         assert thinking.wait(60)
         assert ask("advance", id=opponents_turn(ask)["id"])["log"][-1]["seat"] == 1
         assert ask("view", id=stuck["id"]) == stuck and not reply.done()
+        background_may_go_on = pool.submit(lambda: api.open_requests.wait_for_none() or may_answer.is_set())
+        ask("menu")
         may_answer.set()
-        assert reply.result()["step"] == stuck["step"] + 1
+        assert reply.result()["step"] == stuck["step"] + 1 and background_may_go_on.result()
 
 
 def test_an_agent_that_fails_is_named_and_leaves_the_game_as_it_was(api, client, ask):
@@ -142,7 +150,8 @@ def test_an_agent_that_fails_is_named_and_leaves_the_game_as_it_was(api, client,
 def test_the_server_starts_while_its_kernels_compile(tally, monkeypatch):
     is_serving, has_compiled = threading.Event(), threading.Event()
 
-    def compile_kernels(learners):
+    def compile_kernels(learners, give_way):
+        give_way()
         if is_serving.wait(60) and not learners:
             has_compiled.set()
 
@@ -157,6 +166,24 @@ def test_the_server_says_that_it_is_compiling_until_it_has_been_idle_for_a_while
     assert ask("compiling")["compiling"]
     monkeypatch.setattr(compiling, "LONGEST_GAP", 0)
     assert not ask("compiling")["compiling"]
+
+
+@pytest.mark.release
+def test_with_an_empty_cache_the_server_compiles_unasked_and_ctrl_c_stops_it_during_a_request(tmp_path):
+    command = [sys.executable, "-m", "tally_agents", "play", "--port", "0", "--no-browser"]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=variables)
+    url = re.search(r"http://\S+", server.stdout.readline())[0]
+    with server, httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        try:
+            wait_until(lambda: client.post("/api/compiling", json={}).json()["kernels"] > 0)
+            with pytest.raises(httpx.ReadTimeout):
+                client.post("/api/watch", json={"game": "tens", "agents": ["champion-search"] * 2}, timeout=1)
+            assert client.post("/api/compiling", json={}).json()["compiling"]
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in server.communicate(timeout=20)[1] and server.returncode == 0
+        finally:
+            server.kill()
 
 
 def test_replies_are_sent_without_waiting_for_an_acknowledgement():

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from browser_tables import set_persons_total
 from helpers import cards
 from tally_agents.core.agents import FunctionAgent, NamedAgent
+from tally_agents.web.api import NewGameRequest
 from tally_env.tens import rules
 from tally_env.tens.scoring import split
 
@@ -26,13 +27,15 @@ OVERDUE = 10_000  # milliseconds, after which the page sends a request again
 
 
 def deal(tab, opponents, agent="greedy"):
+    """Deal on the server, and make it the tab's game without loading the page. `play_until` then shows it."""
+    names = [agent] * opponents
+    view = tab.api.new(NewGameRequest(game="tens", agents=names))
+    stored = {"tens": view["id"], "tens adviser": "greedy", "opponents": names}
     tab.stop_clock()
-    tab.open("tens")
-    tab.page.get_by_label("Opponents").select_option("1")
-    tab.page.get_by_label("Ada is").select_option(agent)
-    tab.page.get_by_label("Opponents").select_option(str(opponents))
-    tab.button("Deal").click()
-    tab.page.get_by_label("Hints from").select_option("greedy")
+    tab.page.goto("/icon.svg")
+    tab.page.evaluate(
+        "stored => { for (const key in stored) sessionStorage[key] = JSON.stringify(stored[key]); }", stored
+    )
     return tab.session("tens")
 
 
@@ -309,8 +312,11 @@ def test_dealing_again_asks_first(tab, page):
     page.keyboard.press("Enter")
     tab.settle()
     assert tab.session("tens") is first
+    page.get_by_label("Ada is").select_option("greedy")
+    page.get_by_label("Opponents").select_option("3")
     tab.press("Deal")
     tab.press("Yes, deal again")
+    expect(page.locator(".seat h2")).to_have_text(["Ada greedy", "Ben greedy", "Cleo greedy"])
     expect(page.locator(".hand")).to_be_visible()
     tab.wait_until(lambda: list(tab.api.sessions._by_id) == [tab.session("tens").id] != [first.id])
 

@@ -174,7 +174,7 @@ def test_lists_errors_and_questions_do_not_outstay_their_use(tab, page):
     tab.button("Lay").click()
     tab.wait_until(lambda: page.clock.run_for(LONGEST_PAUSE) or tab.button("Try again").count())
     page.unroute_all()
-    page.locator(".hand .picked").first.click()
+    page.keyboard.press("Escape")
     assert not tab.button("Try again").count()  # it would lay the cards that were picked before
 
     advisers.press("p")

@@ -54,7 +54,7 @@ def test_a_review_lists_the_costliest_moves_first():
 
 @pytest.mark.parametrize("name", ["lookahead", "random"])
 def test_a_review_never_blames_a_move_that_its_agent_hinted(name):
-    table, _ = follow(name, 0)
+    table, _ = follow(name, 2)
     assert not table.review(NamedAgent(name, load(name, seed=1)))["moves"]
 
 

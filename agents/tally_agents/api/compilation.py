@@ -15,13 +15,15 @@ from tally_agents.api.solver import solve
 from tally_agents.api.training import train
 from tally_agents.console.compiling import compiling_shown
 from tally_agents.core.agents import NamedAgent
-from tally_agents.core.game import Game
+from tally_agents.core.game import Game, TurnGame
 from tally_agents.errors import TallyError
 from tally_env.backend import cache
 from tally_env.backend.watcher import WATCHER
+from tally_env.core.seats import SeatBatch
 from tally_env.warm_up import WARM_UPS
 
 TINY_RUN = {"total_timesteps": 512, "n_envs": 16, "evaluation": {"every": 512, "games": 4}}
+OPPONENTS_GAMES = 8  # enough that an opponent opens one of them, and so moves during the reset
 LEARNERS: dict[str, dict[str, Any]] = {
     "td": {"policy": {"layers": [16]}},
     "ppo": {"policy": {"kind": "afterstate", "layers": [16]}, "ppo": {"n_steps": 8, "batch_size": 64}},
@@ -50,6 +52,8 @@ def compile_kernels(
     for game in games:
         if game.name in WARM_UPS:
             parts[f"the environments of {game.title}"] = WARM_UPS[game.name]
+        if isinstance(game, TurnGame):
+            parts[f"the opponents in the environments of {game.title}"] = partial(_use_opponents, game, give_way)
         if learners and game.training.afterstates:
             parts |= {f"{name} for {game.title}": partial(_use_learner, game, name) for name in LEARNERS}
     if learners:
@@ -86,6 +90,14 @@ def _use_agents(game: Game, give_way: Callable[[], object]) -> None:
         if not built_in.is_search:
             give_way()
             evaluate(name, game=game.name, games=2, against=name if game.seats > 1 else None)
+
+
+def _use_opponents(game: TurnGame, give_way: Callable[[], object]) -> None:
+    """Seat the built-in agents in an environment. There they move inside the engine, with kernels of their own."""
+    for name, built_in in game.built_ins.items():
+        if not built_in.is_search:
+            give_way()
+            SeatBatch(game.rules, OPPONENTS_GAMES, load(name, game.name)).reset(0)
 
 
 def _use_table(game: Game, give_way: Callable[[], object]) -> None:

@@ -101,7 +101,7 @@ class ConversationWriter(Writer):
         is_legal = decisions.masks[np.arange(len(replies)), decisions.actions] != 0
         by_seat = np.lexsort((decisions.seat, decisions.game))
         for rows in np.split(by_seat, 1 + np.flatnonzero(decisions.terminated[by_seat])):
-            messages = []
+            messages: list[dict[str, str]] = []
             for row in rows[is_legal[rows]]:
                 observation, mask = decisions.observations[row], decisions.masks[row]
                 prompt = self.wording.prompt(observation, mask, with_rules=not messages, list_moves=self.list_moves)

@@ -101,6 +101,7 @@ def text_calls():
 
     row = tally_agents.text_dataset("test")[0]
     columns = [np.array([row["observation"]]), [row["moves"]], [row["move_values"]]]
+    yield "with_regret", tally_agents.with_regret, [gym.make("TallyFifteenText-v0", **SMALL), True]
     yield "text_agent", play, [lambda prompts: ["Move: 5 10"] * len(prompts), "fifteen", False]
     yield "text_dataset", tally_agents.text_dataset, ["test"]
     yield "regret_reward", reward, [[f"Move: {row['moves'][0]}"], *columns]
@@ -139,6 +140,11 @@ def calls():
         tally_agents.evaluate(agents, game, games=games, seed=seed, against=against, rounds=1)
 
     yield "evaluate", evaluate, ["greedy", "tens", 2, 0, "random"]
+
+    def collect(agent, file, games, seed):
+        tally_agents.collect(agent, file, games=games, seed=seed).unlink()
+
+    yield "collect", collect, ["greedy", "games.npz", 2, 0]
     yield "grade", lambda agents, games: tally_agents.grade(agents, games=games, **SMALL), ["greedy", 2]
     yield "train", lambda *args: tally_agents.train(*args[:1], changes=args[1], resume=True), ["fifteen", {}]
     yield "compare", lambda runs, games: tally_agents.compare(runs, games=games), [[FIXTURES / "v1" / "dqn-run"], 2]

@@ -77,7 +77,10 @@ def torch_network(spec, game="fifteen"):
     from tally_agents.api.loading import checkpoint_of
 
     checkpoint = checkpoint_of(str(spec), GAMES[game]())
-    network = algorithm_of(stored_config(checkpoint.header.config | {"device": "cpu"}, spec)).network()
+    settings = checkpoint.header.config | {"device": "cpu"}
+    if "ppo" in settings:
+        settings["ppo"] = settings["ppo"] | {"learner": "torch"}
+    network = algorithm_of(stored_config(settings, spec)).network()
     network.load_weights(checkpoint.section("policy"), spec)
     return network
 

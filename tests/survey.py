@@ -111,7 +111,7 @@ def json_keys():
 
 @patch("tally_agents.evaluation.play.evaluation_seed", lambda seed: seed)
 def figures():
-    """The numbers that evaluations and grades give, for agents that draw no random numbers between deals.
+    """The numbers that evaluations and grades give.
 
     They play the deals of `reset(seed=3)`, as the evaluations of release 0.1 did.
     """

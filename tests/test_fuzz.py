@@ -56,7 +56,7 @@ def test_an_agent_chooses_again_when_the_mask_leaves_out_its_move(label):
 def test_an_observation_of_tens_that_contradicts_itself_is_refused_unless_its_mask_is_empty(entries, value):
     (observations, info), agent = TensBatch(1).reset(0), load("champion", "tens")
     observations[0, entries] = value
-    with pytest.raises(TallyError, match="do not add up"):
+    with pytest.raises(TallyError, match="are inconsistent"):
         agent.act(observations, info["action_mask"])
     assert agent.act(observations, 0 * info["action_mask"]) == 0
 

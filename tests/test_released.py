@@ -11,12 +11,16 @@ INTERFACES = [json.loads(path.read_text()) for path in sorted(survey.FOLDER.rglo
 MOVES = {
     key: row for path in sorted(survey.FOLDER.rglob("moves.json")) for key, row in json.loads(path.read_text()).items()
 }
-# Defaults that were changed on purpose, as (the end of their path, before, after). The changelog explains each.
+# Defaults and figures that were changed on purpose, as (the end of their path, before, after). The changelog explains each.
 CHANGED = [
     ("sample/default", "False", "None"),
     ("tally_agents.evaluate/games/default", "10000", "None"),
     ("evaluate/--games/default", "10000", "None"),
     ("text_agent/game/default", "'fifteen'", "None"),
+    # `careful` breaks ties at random, and an agent's random numbers no longer depend on the other games in its batch.
+    ("careful/points_lost", 156.106, 160.787),
+    ("careful/optimal_moves", 0.676, 0.667),
+    ("careful/mean", 547.95, 540.35),
 ]
 # What was taken out of the survey on purpose, as the start of its path.
 REMOVED = (

@@ -33,7 +33,9 @@ def imported(reference: str) -> Any:
         is_module_or_its_package = f"{module_name}.".startswith(f"{error.name}.")
         if not is_module_or_its_package:  # the user's module exists, but something that it imports does not
             raise
-        advice = f": write {module_name.removesuffix('.py')}:{name}" if module_name.endswith(".py") else ""
+        advice = " in the working folder or among the installed packages"
+        if module_name.endswith(".py"):
+            advice = f": write {module_name.removesuffix('.py')}:{name}"
         raise TallyError(f"cannot load {reference}: No module named {module_name!r}{advice}") from None
     if not callable(getattr(module, name, None)):
         if module_name == "__main__":

@@ -141,7 +141,9 @@ def checked_variant(board_size: int, suits: int) -> tuple[int, int]:
     board_size = whole_number("board_size", board_size, rules.MIN_SLOTS, rules.MAX_SLOTS)
     suits = whole_number("suits", suits, 1, 4)
     if board_size >= 13 * suits:
-        raise InputError(f"board_size must be below the pack's {13 * suits} cards, not {board_size}")
+        raise InputError(
+            f"board_size must be below the pack's {13 * suits} cards, not {board_size}: choose a smaller board"
+        )
     return board_size, suits
 
 

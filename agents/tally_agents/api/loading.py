@@ -94,9 +94,21 @@ def choose_game(name: str | None, sources: Iterable[Source], options: dict[str, 
     if name is None:
         name = agents_game.name if agents_game else DEFAULT_GAME
     game_class = find_game(name)
+    _refuse_options_of_other_games(game_class, options)
     game_class.check_interface(options)
     agents_options = agents_game.options if isinstance(agents_game, game_class) else {}
     return game_class.with_rules(agents_options | options)
+
+
+def _refuse_options_of_other_games(game_class: type[Game], options: Iterable[str]) -> None:
+    """Say which game an option belongs to, since someone who gives it has most likely forgotten to name that game."""
+    for key in options:
+        owner = next((other for other in GAMES.values() if key in other.model_fields), None)
+        if owner and key not in game_class.model_fields and key not in game_class.interface:
+            raise TallyError(
+                f"{key} is an option of {owner.title}, and the game is {game_class.title}: "
+                f"choose the game {owner.name!r}, or leave the option out"
+            )
 
 
 def resolve(spec: Playable, trust: Trust = NO_TRUST, sample: bool | None = None) -> Source:

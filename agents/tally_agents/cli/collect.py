@@ -31,7 +31,7 @@ def collect(
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
-    """Write an agent's games as data, for offline RL or for fine-tuning a language model."""
+    """Write an agent's games as data for offline RL or fine-tuning."""
     env_options = options.given(num_players=players, rounds=rounds, board_size=board_size, suits=suits)
     try:
         path = tally_agents.collect(

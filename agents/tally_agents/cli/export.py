@@ -12,7 +12,7 @@ def export(
     agent: Annotated[str, Argument(metavar="AGENT", help="A run folder or a checkpoint whose policy.kind is mlp.")],
     file: Annotated[str, Argument(metavar="FILE.zip", help="The file to write.")],
 ) -> None:
-    """Write an agent as a .zip that sb3-contrib's MaskablePPO.load can open."""
+    """Write an agent as a .zip for sb3-contrib's MaskablePPO."""
     from tally_agents.api.export import export
 
     path = user_path(file)

@@ -19,7 +19,7 @@ PIPED_WIDTH = 160  # of a table that goes to a file or a pipe, so that long name
 Agents = Annotated[
     list[str],
     Argument(
-        metavar="AGENT...",
+        metavar="AGENT",
         help="Each agent is a name from `tally list agents`, a run folder, a checkpoint, a Stable-Baselines3 .zip, "
         "chat@MODEL for a served language model, or module:factory for your own code.",
     ),
@@ -58,8 +58,8 @@ Replies = Annotated[
 Game = Annotated[
     str | None, Option(help="fifteen or tens. The default is the game that a run was trained on, or fifteen.")
 ]
-Players = Annotated[int | None, Option(help="Tens: the number of players, from 2 to 8.")]
-Rounds = Annotated[int | None, Option(help="Tens: the number of rounds in a game, from 1 to 100.")]
+Players = Annotated[int | None, Option(help="Tens: the number of players, from 2 to 8. The default is 4.")]
+Rounds = Annotated[int | None, Option(help="Tens: the number of rounds in a game, from 1 to 100. The default is 10.")]
 Against = Annotated[
     list[str] | None,
     Option(

@@ -21,7 +21,10 @@ def solve(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Compute the expected score of Tally Fifteen under perfect play."""
+    """Compute the expected score of Tally Fifteen under perfect play.
+
+    The standard game takes several minutes and about 10 GB of memory. A variant with fewer suits takes far less.
+    """
     variant = {"board_size": 16, "suits": 4} | options.given(board_size=board_size, suits=suits)
     optimum = tally_agents.solve(variant["board_size"], variant["suits"], save=save, progress=True)
     if as_json:
@@ -38,7 +41,7 @@ def grade(
     suits: options.Suits = None,
     quick: Annotated[
         bool,
-        Option("--quick", help="Grade on positions whose exact values are included, so that no solver has to run."),
+        Option("--quick", help="Grade on a fixed set of positions, and not on whole games. This takes seconds."),
     ] = False,
     positions: Annotated[int | None, Option(help="With --quick: how many positions to grade.")] = None,
     sample: options.Sample = None,
@@ -47,7 +50,10 @@ def grade(
     allow_pickle: options.AllowPickle = False,
     allow_import: options.AllowImport = False,
 ) -> None:
-    """Measure Tally Fifteen agents' regret: the points lost to perfect play."""
+    """Measure the points that Tally Fifteen agents lose to perfect play.
+
+    Without --quick this solves the game, and the standard game takes several minutes and about 10 GB of memory.
+    """
     env_options = options.given(board_size=board_size, suits=suits)
     compute = partial(
         tally_agents.grade,

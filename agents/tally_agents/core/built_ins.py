@@ -28,7 +28,7 @@ class BuiltIn:
 
 
 class BuiltIns(dict[str, BuiltIn]):
-    """A game's built-in agents by name, from the weakest to the strongest."""
+    """A game's built-in agents by name: `random`, and then the rest from the weakest to the strongest."""
 
     @property
     def heuristics(self) -> list[str]:

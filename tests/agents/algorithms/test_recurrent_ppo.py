@@ -142,7 +142,7 @@ def test_in_tens_each_seat_has_its_own_memory_in_self_play_and_at_the_table(poli
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"ppo.batch_size": 100}, "a multiple of that"),
+        ({"ppo.batch_size": 100}, "a multiple of ppo.n_steps"),
         ({"algorithm": "dqn", "ppo": None}, "cannot train a recurrent network"),
         ({"env.action_mode": "tap"}, "needs env.action_mode 'group'"),
         ({"policy.kind": "afterstate"}, "needs env.observation 'default'"),

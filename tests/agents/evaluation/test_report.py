@@ -45,8 +45,7 @@ def test_a_report_opens_with_the_paired_difference_and_ranks_its_rows():
     page = html_report(result)
     gains = result.scores["tens-first"] - result.scores["careful"]
     (opening,) = texts(page, "h1")
-    assert opening.startswith(f"tens-first is best, {gains.mean():.1f} points a game ahead of careful")
-    assert opening.endswith("beyond the noise.")
+    assert opening.startswith(f"tens-first is better than careful: tens-first leads by {gains.mean():.1f} points")
     low, high = map(float, re.search(r"interval (\S+) to ([\d.]+)", opening).groups())
     assert (high - low) / 2 == pytest.approx(1.96 * gains.std() / len(gains) ** 0.5, rel=0.15)
     assert rows(page) == ["1. tens-first", "2. careful", "3. greedy"]
@@ -56,7 +55,7 @@ def test_a_report_opens_with_the_paired_difference_and_ranks_its_rows():
 @pytest.mark.parametrize("against", [None, "greedy"])
 def test_a_report_of_tens_gives_the_same_gap_everywhere(against):
     page = html_report(evaluate(["random", "expert"], "tens", games=120, against=against, rounds=2))
-    lead = re.search(r"([\d.]+) percentage points of wins ahead of random", texts(page, "h1")[0])[1]
+    lead = re.search(r"expert leads by ([\d.]+) percentage points of wins", texts(page, "h1")[0])[1]
     best, second = (float(cell.split("%")[0]) for cell in texts(page, 'td data-column="Wins"'))
     assert best - second == pytest.approx(float(lead), abs=0.11)
     assert texts(page, 'td data-column="Behind the best"')[1].startswith(f"{lead} ")
@@ -65,13 +64,11 @@ def test_a_report_of_tens_gives_the_same_gap_everywhere(against):
 
 def test_the_conclusion_claims_no_more_than_the_games_show():
     twins = {"one": "random", "other": load("random", seed=1)}
-    assert conclusion(twins, games=200).endswith("within the noise.")
+    assert conclusion(twins, games=200).startswith("It is undecided")
     assert "5 deals are too few" in conclusion(["tens-first", "greedy"], games=5)
     assert "are level" in conclusion({"one": "greedy", "other": "greedy"}, "tens", games=8, against="greedy", rounds=1)
     assert conclusion("greedy", games=50).startswith("greedy is the only agent here")
-    assert re.search(
-        "short of an equal share against greedy.*beyond", conclusion("random", "tens", games=120, rounds=2)
-    )
+    assert conclusion("random", "tens", games=120, rounds=2).startswith("greedy is better than random")
 
 
 def test_a_comparison_of_runs_has_the_same_form():
@@ -122,7 +119,7 @@ def test_tens_is_ranked_by_wins_with_points_beside_them():
     assert expert.margin > hoarder.margin and result.baseline == "hoarder" and expert.win_difference_ci95[1] < 0
     assert [row[0] for row in result.cells()] == ["Agent", "hoarder", "expert"] and "Margin" in result.cells()[0]
     page = html_report(result)
-    assert texts(page, "h1")[0].startswith("hoarder is best") and rows(page) == ["1. hoarder", "2. expert"]
+    assert texts(page, "h1")[0].startswith("hoarder is better") and rows(page) == ["1. hoarder", "2. expert"]
     assert "Wins" in texts(page, "h2") and "Margin" in texts(page, "dt")
 
 

@@ -192,7 +192,7 @@ def test_another_kind_of_zip_can_only_start_its_own_algorithm(tmp_path):
     with pytest.raises(TallyError, match="only its own algorithm"):
         train(config, tmp_path / "run", allow_pickle=True)
     config |= {"algorithm": "stable_baselines3:DQN", "masking": False}
-    with pytest.raises(TallyError, match="has another network"):
+    with pytest.raises(TallyError, match="has a different network"):
         train(config, tmp_path / "run", allow_pickle=True)
     run = train(config | {"policy": {"layers": [64, 64]}}, tmp_path / "run", allow_pickle=True)
     assert same(moves(run), load(tmp_path / "dqn.zip", allow_pickle=True).act(*survey.positions("fifteen")))

@@ -99,7 +99,7 @@ def test_a_zip_starts_any_run_that_has_its_spaces(tmp_path):
     rows = train(subsets | {"env": {"action_mode": "subset", "board_size": 10}}, tmp_path / "rows")
     for index, config in enumerate((subsets, MASKABLE)):
         train(config | {"init": str(rows / "best.zip")}, tmp_path / str(index))
-    with pytest.raises(TallyError, match="picks each card by itself"):
+    with pytest.raises(TallyError, match="picks each card independently"):
         train(subsets | {"init": str(FIXTURES / "bf8dbdc/subset-sb3-run/best.zip")}, tmp_path / "bits")
 
 

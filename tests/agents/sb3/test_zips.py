@@ -75,7 +75,7 @@ def test_a_sound_zip_that_cannot_be_played_gets_the_true_reason(tmp_path):
     in_a_dict = gym.wrappers.TimeAwareObservation(gym.make(ID, max_episode_steps=99), flatten=False)
     PPO("MultiInputPolicy", in_a_dict, device="cpu").save(tmp_path / "dict.zip")
     zipfile.ZipFile(tmp_path / "other.zip", "w").close()
-    for name, reason in [("stacked", "stacked frames"), ("dict", "Dict observations"), ("other", "a sound archive")]:
+    for name, reason in [("stacked", "stacked frames"), ("dict", "Dict observations"), ("other", "a valid zip file")]:
         with pytest.raises(TallyError, match=reason):
             tally_agents.load(tmp_path / f"{name}.zip")
 

@@ -69,7 +69,7 @@ def test_shipped_sweeps_load(name, game):
     [
         ({"space": {"ppo.gama": {"low": 0, "high": 1}}}, "did you mean 'gamma'"),
         ({"space": {"ppo.gamma": {"low": 0, "high": 2}}}, "ppo.gamma"),
-        ({"space": {"ppo.gamma": {"low": 1}}}, "low below a high"),
+        ({"space": {"ppo.gamma": {"low": 1}}}, "with low below high"),
         ({"space": {"env.suits": {"choices": [3, 4]}}}, "same in every trial"),
         ({"seed": 3}, "did you mean 'seeds'"),
     ],

@@ -61,7 +61,10 @@ def test_the_environment_is_given_the_subset_in_the_chosen_row(monkeypatch):
         (SUBSET | {"action_distribution": "bernoulli"}, "leave action_distribution out"),
         ({"action_distribution": "bernoulli"}, "as in subset mode"),
         (SUBSET | {"illegal_penalty": 5}, "no effect"),
-        (SUBSET | {"init": str(FIXTURES / "bf8dbdc" / "subset-run")}, "picks each card by itself"),
+        (
+            SUBSET | {"init": str(FIXTURES / "bf8dbdc" / "subset-run")},
+            "only one of them has action_distribution 'bernoulli'",
+        ),
     ],
 )
 def test_what_cannot_learn_legal_subsets_is_refused(changes, message, tmp_path):

@@ -36,15 +36,18 @@ def test_a_seed_and_the_same_moves_give_the_numeric_game(name, options):
     text, numeric = gym.make(name, **options), gym.make(NUMERIC[name], **options)
     rng, faults = np.random.default_rng(0), 0
     for seed in (3, None, None, 4):
-        (prompt, text_info), (_, info), over = text.reset(seed=seed), numeric.reset(seed=seed), False
+        (prompt, text_info), (observation, info) = text.reset(seed=seed), numeric.reset(seed=seed)
+        over, action_read = False, -1
         assert prompt.startswith("You are playing")
         while not over:
+            assert text_info.pop("action") == action_read and same(text_info.pop("observation"), observation)
             assert text_info.pop("unreadable") == info["illegal"] and same(text_info, info)
             moves, actions = text.legal_moves(), np.flatnonzero(info["action_mask"])
             choice = moves.index(rng.choice(moves))  # with two packs, the first of those that are alike
             is_legal = rng.random() < 0.9
             prompt, *results, text_info = text.step(f"Move: {moves[choice]}" if is_legal else "No idea.")
-            _, *expected, info = numeric.step(actions[choice] if is_legal else info["action_mask"].argmin())
+            action_read = actions[choice] if is_legal else -1
+            observation, *expected, info = numeric.step(action_read if is_legal else info["action_mask"].argmin())
             assert results == expected and len(moves) == len(actions) and prompt in text.observation_space
             assert ('could not be read: no line starts with "Move:"' in prompt) != is_legal
             over, faults = any(expected[1:]), faults + (not is_legal)

@@ -70,10 +70,10 @@ BUILT_INS = BuiltIns(
         "lookahead": BuiltIn(
             Lookahead, is_search=True, description="Plays out each legal group on 64 shuffles of the unseen cards."
         ),
-        "ppo": BuiltIn(checkpoint=WEIGHTS / "ppo.safetensors", description="A network trained by PPO."),
         "td": BuiltIn(
             checkpoint=WEIGHTS / "td.safetensors", description="A network trained by TD learning on afterstates."
         ),
+        "ppo": BuiltIn(checkpoint=WEIGHTS / "ppo.safetensors", description="A network trained by PPO."),
         "distilled": BuiltIn(
             checkpoint=WEIGHTS / "distilled.safetensors", description="A network fitted to the solver's exact values."
         ),

@@ -50,7 +50,7 @@ def test_careful_keeps_partners_for_the_tens(board, expected):
 
 
 def test_a_tap_policy_scores_the_same_through_default_observations():
-    def highest_card(observations, masks, random_keys):
+    def highest_card(observations, masks, random_keys=None):
         return (decode(observations, "tap").slots * masks).argmax(axis=1)
 
     env, totals, live = gym.make_vec("TallyFifteen-v0", 200, action_mode="tap"), np.zeros(200), np.ones(200, bool)

@@ -79,7 +79,7 @@ def test_quick_grades_and_the_regret_in_the_log(tally, fifteen_run):
     chosen = values[range(len(values)), load(run.latest).act(observations, masks)]
     assert ours["regret"] == pytest.approx((values.max(axis=1) - chosen).mean(), abs=1e-3)
     assert ours["regret"] == pytest.approx(run.progress()[-1]["regret"]) and 0 < perfect["regret"] < 0.2
-    assert "needs the standard game" in tally("grade", "greedy", "--quick", "--suits", 3)[2]
+    assert "choose 3 suits or fewer" in tally("grade", "greedy", "--quick", "--board-size", 12)[2]
 
 
 def test_the_gap_to_the_optimum_is_as_uncertain_as_the_score():

@@ -74,7 +74,7 @@ def positions_in(split: str, board_size: int, suits: int, size: int | None = Non
     """Return the positions of the `test` or the `train` split of a variant. There may be fewer than `size`."""
     if (board_size, suits) == STANDARD_VARIANT:
         return Positions(*(array[:size] for array in shipped(split)))
-    require_solvable_in_memory(board_size, suits, "making positions with exact values")
+    require_solvable_in_memory(board_size, suits, "grading the positions of a variant")
     return _of_small_variant(split, board_size, suits, size)
 
 

@@ -11,7 +11,7 @@ INTERFACES = [json.loads(path.read_text()) for path in sorted(survey.FOLDER.rglo
 MOVES = {
     key: row for path in sorted(survey.FOLDER.rglob("moves.json")) for key, row in json.loads(path.read_text()).items()
 }
-# Defaults and figures that were changed on purpose, as (the end of their path, before, after). The changelog explains each.
+# Defaults and figures changed on purpose, as (the end of their path, before, after). The changelog explains each.
 CHANGED = [
     ("sample/default", "False", "None"),
     ("tally_agents.evaluate/games/default", "10000", "None"),

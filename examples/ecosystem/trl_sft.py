@@ -36,15 +36,14 @@ def fine_tune(model, games_file):
         "runs/sft",
         num_train_epochs=1,
         per_device_train_batch_size=1,
-        gradient_accumulation_steps=2,
-        learning_rate=3e-4,
+        learning_rate=2e-4,
         warmup_steps=10,
         max_length=2048,
         assistant_only_loss=True,
         chat_template_path="template.jinja",
-        logging_steps=50,
+        logging_steps=10,
         save_strategy="no",
-        bf16=torch.cuda.is_available() or torch.cpu._is_avx512_bf16_supported(),
+        bf16=torch.cuda.is_available(),
         activation_checkpointing=False,
         use_cpu=not torch.cuda.is_available(),
     )
@@ -70,7 +69,7 @@ def print_grades(agents, games_file, positions):
 
 
 if __name__ == "__main__":
-    games = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    games = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     positions = int(sys.argv[2]) if len(sys.argv) > 2 else 400
     model = sys.argv[3] if len(sys.argv) > 3 else MODEL
     games_file = tally_agents.collect("optimal", "games.jsonl", games=games, list_moves=True, **VARIANT)

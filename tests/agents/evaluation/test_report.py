@@ -66,7 +66,9 @@ def test_the_conclusion_claims_no_more_than_the_games_show():
     twins = {"one": "random", "other": load("random", seed=1)}
     assert conclusion(twins, games=200).startswith("It is undecided")
     assert "5 deals are too few" in conclusion(["tens-first", "greedy"], games=5)
-    assert "are level" in conclusion({"one": "greedy", "other": "greedy"}, "tens", games=8, against="greedy", rounds=1)
+    assert "are level" in conclusion(
+        {"one": "greedy", "other": "greedy"}, "tens", games=200, against="greedy", rounds=1
+    )
     assert conclusion("greedy", games=50).startswith("greedy is the only agent here")
     assert conclusion("random", "tens", games=120, rounds=2).startswith("greedy is better than random")
 

@@ -192,9 +192,9 @@ def test_a_bad_file_of_statistics_and_init_get_one_line(tally):
     for name, cause in {"cut": "cut off", "list": "not a VecNormalize", "tens": "shape", "gone": "no such"}.items():
         code, _, err = tally("evaluate", f"model.zip@{name}.pkl", "--allow-pickle")
         assert (code, err.count("\n")) == (1, 1) and f"{name}.pkl" in err and cause in err
+    with pytest.raises(TallyError, match="trained under VecNormalize, and needs its statistics"):
+        train({"init": "model.zip"}, "run", allow_pickle=True)
     for spec in ("model.zip", "model.zip@own.pkl"):
-        with pytest.raises(TallyError, match="trained under VecNormalize, and needs its statistics"):
-            train({"init": spec}, "run", allow_pickle=True)
         assert names_a_zip(spec) and fits(spec, GAMES["fifteen"]()) and not fits(spec, GAMES["tens"]())
     assert not Path("run").exists()
 

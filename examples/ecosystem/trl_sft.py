@@ -15,7 +15,7 @@ from trl import SFTConfig, SFTTrainer
 
 import tally_agents
 
-VARIANT = {"board_size": 8, "suits": 2}
+VARIANT = {"board_size": 6, "suits": 1}
 # This is SmolLM2's chat template, with marks around the replies. With those, the loss leaves out the prompts.
 CHAT_TEMPLATE = (
     "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' }}{% if message.role == 'assistant' %}"
@@ -69,7 +69,7 @@ def print_grades(agents, games_file, positions):
 
 
 if __name__ == "__main__":
-    games = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    games = int(sys.argv[1]) if len(sys.argv) > 1 else 240
     positions = int(sys.argv[2]) if len(sys.argv) > 2 else 400
     model = sys.argv[3] if len(sys.argv) > 3 else MODEL
     games_file = tally_agents.collect("optimal", "games.jsonl", games=games, list_moves=True, **VARIANT)

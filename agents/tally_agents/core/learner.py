@@ -24,7 +24,7 @@ from tally_env.core.batch import Batch
 from tally_env.core.types import Agent, Array
 
 USUAL_REWARD_SCALE = 0.01  # an untrained network's values are about as large as returns that are scaled by this
-STALLING_MOVES = 100  # illegal moves in a row, each with its penalty, before a game is truncated
+STALLING_MOVES = 100  # the most illegal moves in a row that any game allows, each of which has its penalty
 Weights = dict[str, Array]  # a network's parameters and buffers, by name
 # A network's architecture. Where `policy` cannot describe a network of Stable-Baselines3, it is torch's printout of it.
 Design = PolicySettings | str

@@ -108,7 +108,7 @@ def test_the_base_install_has_every_built_in_agent_and_names_the_extras(base, so
         with pytest.raises(AssertionError, match=rf"pip install '\.\[{extra}\]'"):
             base.tally(line)
     base.pip(f"{sources['wheel']}[web]")
-    assert base.page_agents() == ["distilled", "td", "ppo", "lookahead", "tens-first", "careful", "greedy", "random"]
+    assert base.page_agents() == ["distilled", "ppo", "td", "lookahead", "tens-first", "careful", "greedy", "random"]
     run(base.bin / "pip", "uninstall", "--yes", "tally-env")
     assert not list(base.folder.rglob("tally_*"))
 

@@ -1,5 +1,5 @@
 # PPO on a board of ten cards, a harder variant.
-# The bonus is at stake in every game. It takes under two minutes on a CPU.
+# The bonus is at stake in every game. It takes under half a minute on a CPU.
 version: 1
 game: fifteen
 env:

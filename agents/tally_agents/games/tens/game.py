@@ -81,7 +81,7 @@ BUILT_INS = BuiltIns(
             partial(Search, CHAMPION_SEARCH),
             checkpoint=WEIGHTS / "champion.safetensors",
             is_search=True,
-            description="Rolls out champion's best actions for one turn of every seat. It is the strongest agent.",
+            description="Rolls out champion's best actions for one turn of every seat.",
         ),
     }
 )

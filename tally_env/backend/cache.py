@@ -55,17 +55,31 @@ IMPORT = re.compile(r"^from (tally_\w+)([\w.]*) import (\([^)]*\)|.*)", re.MULTI
 
 
 @cache
-def _imported_files(file: Path) -> list[Path]:
+def _source(file: str) -> bytes:
+    return Path(file).read_bytes()
+
+
+@cache
+def _files_of(package: str, submodule: str) -> list[str]:
+    """Return a list with the file of a module, such as `tally_env` and `.core.rng`. It is empty if there is none."""
+    module = Path(sys.modules[package].__path__[0], *submodule.split("."))
+    return [str(path) for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
+
+
+@cache
+def _imported_files(file: str) -> list[str]:
     """Return the files of this project's modules that a file imports directly."""
     found = []
-    for package, submodule, names in IMPORT.findall(file.read_text(encoding="utf-8")):
-        base = Path(sys.modules[package].__path__[0], *submodule.split("."))
-        for module in (base, *(base / name for name in re.findall(r"\w+", names))):  # a name may be a module too
-            found += [path for path in (module.with_suffix(".py"), module / "__init__.py") if path.is_file()]
+    for package, submodule, names in IMPORT.findall(_source(file).decode()):
+        files = _files_of(package, submodule)
+        found += files
+        if all(path.endswith("__init__.py") for path in files):  # a name from a package may be a module too
+            for name in re.findall(r"\w+", names):
+                found += _files_of(package, f"{submodule}.{name}")
     return found
 
 
-def sources_of(file: Path) -> set[Path]:
+def sources_of(file: str) -> set[str]:
     """Return a module's file, and the files of all this project's modules that it imports, directly or not."""
     found, unvisited = set(), [file]
     while unvisited:
@@ -95,8 +109,8 @@ def cache_root() -> Path:
 def cache_folder(*files: str) -> str | None:
     """Return the folder for the kernels that are made from these files, or None if it cannot be written."""
     try:
-        sources = {source for file in files for source in sources_of(Path(file))}
-        digest = hashlib.sha256(b"".join(sorted(source.read_bytes() for source in sources)))
+        sources = {source for file in files for source in sources_of(file)}
+        digest = hashlib.sha256(b"".join(sorted(map(_source, sources))))
         digest.update(_toolchain().encode())
         folder = cache_root() / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)

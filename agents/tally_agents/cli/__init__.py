@@ -17,6 +17,7 @@ from tally_agents.cli.exploit import exploit
 from tally_agents.cli.export import export
 from tally_agents.cli.play import play
 from tally_agents.cli.solve import grade, solve
+from tally_agents.cli.start_up import library_imported
 from tally_agents.cli.sweep import sweep
 from tally_agents.cli.train import train
 from tally_agents.console.compiling import compiling_shown
@@ -36,6 +37,7 @@ COMMANDS = (
 for command in COMMANDS:
     if command not in (list_, config):  # these two compile nothing
         command = compiling_shown(True, every_game=command in (play, compile_))(command)
+        command = library_imported()(command)
     app.command(command.__name__.removesuffix("_"))(command)
 
 

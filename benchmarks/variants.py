@@ -36,4 +36,4 @@ if __name__ == "__main__":
         result = tally_agents.evaluate(["tens-first", "random"], games=GAMES, board_size=board_size, suits=suits)
         scores = [row[1] for row in result.cells()[1:]]
         optimum = f"{tally_agents.solve(board_size, suits):,.1f}"
-        print("", board_size, suits, optimum, *scores, f"{seconds:.1f} s", f"{megabytes:,.0f} MB", "", sep=" | ")
+        print("", board_size, suits, optimum, *scores, f"{seconds:.2f} s", f"{megabytes:,.0f} MB", "", sep=" | ")

@@ -70,7 +70,7 @@ def print_grades(agents, games_file, positions):
 
 if __name__ == "__main__":
     games = int(sys.argv[1]) if len(sys.argv) > 1 else 240
-    positions = int(sys.argv[2]) if len(sys.argv) > 2 else 400
+    positions = int(sys.argv[2]) if len(sys.argv) > 2 else 280  # nearly all that the variant has
     model = sys.argv[3] if len(sys.argv) > 3 else MODEL
     games_file = tally_agents.collect("optimal", "games.jsonl", games=games, list_moves=True, **VARIANT)
     models = {"before": model, "after": fine_tune(model, games_file)}

@@ -17,9 +17,10 @@ import tally_agents
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VARIANT = {"board_size": 6, "suits": 1}
-GAMES_PER_DEAL = 8  # GRPO learns from how their rewards differ
+GAMES_PER_DEAL = 4  # GRPO learns from how their rewards differ
 MAX_TURNS = 6  # enough for any game of this variant. A game that wastes them loses all the points still to come.
-REPLY_PREFIX = "Move:"  # the model continues from this, because such a small one seldom names a move unprompted
+# The model continues from this. Without it, such a small one seldom names a legal move, and every game scores the same.
+REPLY_PREFIX = "I choose one of the legal moves.\nMove:"
 SAMPLING = {"do_sample": True, "temperature": 0.7, "top_k": 0, "max_new_tokens": 10}
 
 env = gym.make("tally_env:TallyFifteenText-v0", list_moves=True, max_episode_steps=MAX_TURNS, **VARIANT)

@@ -11,7 +11,7 @@ from tally_agents.games.tens.champion_network.level_games import level_games
 from tally_agents.games.tens.champion_network.turns import SHORTLIST, turns
 from tally_env.core.types import Array
 from tally_env.tens import observation as layout
-from tally_env.tens.rules import EXCHANGE, NUM_ACTIONS
+from tally_env.tens.rules import EXCHANGING, NUM_ACTIONS
 
 
 class TurnPolicyAgent(WinProbabilityAgent, CompiledPolicy):
@@ -32,7 +32,7 @@ class TurnPolicyAgent(WinProbabilityAgent, CompiledPolicy):
         positions = np.repeat(np.arange(len(masks)), np.diff(moves.offsets))  # by turn
         turn_values = moves.baselines / moves.scales[positions] + values(self.rater, moves.inputs, None)
         lays, exchanges = np.divmod(moves.actions, NUM_ACTIONS)
-        is_exchanging = layout.decode(observations).phase == EXCHANGE
+        is_exchanging = layout.decode(observations).phase == EXCHANGING
         actions = np.where(is_exchanging[positions], exchanges, lays)
         logits = np.full(masks.shape, -np.inf, np.float32)
         np.logaddexp.at(logits, (positions, actions), self.stored.sharpness * turn_values)

@@ -73,10 +73,12 @@ def test_every_position_of_a_real_game_is_accepted(players, max_turns):
         observations, *_, info = envs.step(sample_actions(masks, rng))
 
 
-def test_champions_policy_is_sure_of_the_forced_pass_once_the_game_is_over():
+def test_champion_has_only_the_forced_pass_once_the_game_is_over():
     batch, agent = TensBatch(1, 2, rounds=1), load("champion", "tens")
     (observations, info), is_over = batch.reset(0), False
     while not is_over:
         observations, _, is_over, _, info = batch.step(agent.act(observations, info["action_mask"]))
     only_the_pass = np.arange(info["action_mask"].shape[1]) == 0
     assert same(agent.probabilities(observations[0], only_the_pass) == 1, only_the_pass)
+    candidates = agent.listed_scores(observations, only_the_pass[None])
+    assert candidates.actions[: candidates.offsets[1]].tolist() == [0]

@@ -32,8 +32,8 @@ class TurnPolicyAgent(WinProbabilityAgent, CompiledPolicy):
         positions = np.repeat(np.arange(len(masks)), np.diff(moves.offsets))  # by turn
         turn_values = moves.baselines / moves.scales[positions] + values(self.rater, moves.inputs, None)
         lays, exchanges = np.divmod(moves.actions, NUM_ACTIONS)
-        is_exchanging = layout.decode(observations).phase == EXCHANGING
-        actions = np.where(is_exchanging[positions], exchanges, lays)
+        is_exchanging = observations[positions, layout.PHASE] == EXCHANGING
+        actions = np.where(is_exchanging, exchanges, lays)
         logits = np.full(masks.shape, -np.inf, np.float32)
         np.logaddexp.at(logits, (positions, actions), self.stored.sharpness * turn_values)
         return np.where(masks, logits, -np.inf)

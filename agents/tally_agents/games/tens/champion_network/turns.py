@@ -55,7 +55,7 @@ from tally_env.backend.jit import (
 from tally_env.core.types import Array
 from tally_env.tens import observation as layout
 from tally_env.tens.observation import read_count
-from tally_env.tens.rules import EXCHANGE, KEEP, NUM_ACTIONS, PASS
+from tally_env.tens.rules import EXCHANGE, EXCHANGING, KEEP, NUM_ACTIONS, PASS
 from tally_env.tens.scoring import HAND
 
 SHORTLIST = plain_int(8)  # the number of lays that the agent considers, in addition to the pass
@@ -94,9 +94,9 @@ def parts_of(turn: int) -> tuple[int, int]:
 
 @inner_kernel
 def first_action(turn: int, observation: Array) -> int:
-    """Return the part of a turn that is to be played next: its exchange if the lay is over, and otherwise its lay."""
+    """Return the part of a turn that is to be played next: its exchange in that phase, and otherwise its lay."""
     lay, exchange = parts_of(turn)
-    return exchange if observation[layout.PHASE] else lay
+    return exchange if observation[layout.PHASE] == EXCHANGING else lay
 
 
 @allocating_kernel

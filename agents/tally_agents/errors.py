@@ -40,6 +40,14 @@ class OtherGameError(TallyError):
         self.agents_game = agents_game
 
 
+class SettingError(TallyError):
+    """An agent that a config names could not be loaded. `reason` is the message without the key of the setting."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
 class ServerError(TallyError):
     """A language model's server failed, even after any retries."""
 

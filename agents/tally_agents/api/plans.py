@@ -15,7 +15,7 @@ from tally_agents.api.trust import Trust
 from tally_agents.core.agents import AgentFactory
 from tally_agents.core.config import Config, EvaluationSettings, PolicySettings, SelfPlaySettings
 from tally_agents.core.game import Game
-from tally_agents.errors import TallyError, is_from_users_code
+from tally_agents.errors import SettingError, TallyError, is_from_users_code
 from tally_agents.evaluation.evaluator import Evaluator
 from tally_agents.training.plan import Plan, WarmStart
 from tally_env.core.seats import Opponent
@@ -135,4 +135,4 @@ def _naming_the_setting(key: str) -> Iterator[None]:
     except TallyError as error:
         if is_from_users_code(error):
             raise
-        raise TallyError(f"{key}: {error}") from None
+        raise SettingError(f"{key}: {error}", reason=str(error)) from None

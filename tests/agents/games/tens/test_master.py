@@ -52,8 +52,14 @@ def test_exploit_learns_to_punish_a_planted_weakness(tally, tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["nobody"], "nobody"), (["tens-first"], "tens-first"), (["greedy", "--players", 9], "num_players")],
+    [
+        (["nobody"], "nobody"),
+        (["tens-first"], "tens-first"),
+        (["greedy", "--players", 9], "num_players"),
+        (["greedy", "--steps", 0], "error: steps"),
+    ],
 )
 def test_exploit_refuses_bad_input_before_it_trains(tally, tmp_path, arguments, cause):
     code, _, err = tally("exploit", *arguments, "--out", tmp_path / "run")
     assert code and cause in err and not (tmp_path / "run").exists()
+    assert "self_play.opponents" not in err  # a key of the command's own config, which the user never wrote

@@ -113,7 +113,9 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     cpu = model[1] if model else platform.machine()
-    return f"Measured on {os.cpu_count()} cores of {cpu}, {platform.system()}, Python {platform.python_version()}."
+    return (
+        f"The machine had {os.cpu_count()} cores of {cpu}, {platform.system()} and Python {platform.python_version()}."
+    )
 
 
 def peer_table() -> str:
@@ -132,7 +134,9 @@ def peer_table() -> str:
     cells = [
         (f"**{name}**", format_rate(ours[name]), peer, format_rate(peers[peer]), ratio) for name, peer, ratio in rows
     ]
-    return markdown_table(("Ours", "Steps a CPU-second", "Peer", "Steps a CPU-second", "Ratio, and its range"), *cells)
+    return markdown_table(
+        ("Ours", "Steps per CPU-second", "Peer", "Steps per CPU-second", "Ratio, and its range"), *cells
+    )
 
 
 def scaling_table() -> str:
@@ -145,7 +149,7 @@ def scaling_table() -> str:
         speed_up = median_and_range(speed_ups) if speed_ups else "Not split"
         rows.append((GAMES[game], f"{size:,}", *nanoseconds, f"{result['bytes']:,.0f}", speed_up))
     return markdown_table(
-        ("Batch", "Games", "ns a step", "ns to write the outputs", "Bytes a game", "Two threads"), *rows
+        ("Batch", "Games", "ns per step", "ns to write the outputs", "Bytes per game", "Two threads"), *rows
     )
 
 
@@ -155,9 +159,9 @@ def task_table() -> str:
     for game, title in GAMES.items():
         rates = measure("training", "ppo", game)
         ours, sb3 = rates["ours"], rates["sb3"]
-        result = f"{format_rate(ours)} steps a CPU-second, {ours / sb3:.1f}x SB3's MaskablePPO ({format_rate(sb3)})"
+        result = f"{format_rate(ours)} steps per CPU-second, {ours / sb3:.1f}x SB3's MaskablePPO ({format_rate(sb3)})"
         rows.append((f"PPO on {title}", result))
-    rows.append(("Tens self-play, `tens.yaml`", f"{format_rate(measure('training', 'self_play'))} steps a second"))
+    rows.append(("Tens self-play, `tens.yaml`", f"{format_rate(measure('training', 'self_play'))} steps per second"))
     rows.append(("`tally evaluate tens-first --games 1000000`", f"{measure('engine', 'million_games'):.1f} s"))
     for name in ("TallyFifteen-v0", "Tens-v1"):
         times = measure("engine", "first_step", name)
@@ -182,7 +186,7 @@ def learning_table() -> str:
         times = sorted(map(seconds_to_near_optimal, runs))
         final_points = [run[-1] for run in runs]
         if times[0] == math.inf:
-            summary = f"Not within its {statistics.median(seconds for seconds, _ in final_points):.0f} s"
+            summary = f"Not reached in the run of {statistics.median(seconds for seconds, _ in final_points):.0f} s"
         else:
             texts = [f"{seconds:.2f} s" if seconds < math.inf else "never" for seconds in times]
             summary = f"**{texts[REPEATS // 2]}** ({texts[0]} to {texts[-1]})"

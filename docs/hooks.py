@@ -12,16 +12,21 @@ def anchor(example: str) -> str:
     return re.sub(r"[^\w-]", "", example)
 
 
+def top_level_page(name: str) -> str:
+    """Read a page from the root of the repository, and make its links to the manual work on the site."""
+    return (ROOT / name).read_text("utf-8").replace("](docs/", "](")
+
+
 def on_files(files, config):
     examples = ["# Examples"]
     for path in sorted(ROOT.glob("examples/**/*.py")):
         examples.append(
             f"## {path.relative_to(ROOT / 'examples').as_posix()}\n\n```python\n{path.read_text('utf-8')}```"
         )
-    home = (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](").replace("](examples", "](../examples")
+    home = top_level_page("README.md").replace("](examples", "](../examples")
     home = home.replace("](CHANGELOG.md)", "](changelog.md)")
     files.append(File.generated(config, "index.md", content=home))
-    files.append(File.generated(config, "changelog.md", content=(ROOT / "CHANGELOG.md").read_text("utf-8")))
+    files.append(File.generated(config, "changelog.md", content=top_level_page("CHANGELOG.md")))
     files.append(File.generated(config, "examples.md", content="\n\n".join(examples)))
     return files
 

@@ -20,7 +20,8 @@ class Pile(Record):
 class NimRules(Rules):
     """Two players take one to three counters in turn. Whoever takes the last one scores a point."""
 
-    blank, players = Pile.blank(), 2
+    blank = Pile.blank()  # the record from which every game starts
+    players = 2
     observation_space = gym.spaces.Box(0, 1, (LARGEST_PILE + 1,), np.float32)
     action_space = gym.spaces.Discrete(len(TAKEN))
 
@@ -49,7 +50,7 @@ class NimRules(Rules):
         masks = is_to_move[:, None] & (games["left"][:, None] >= TAKEN)
         return np.eye(LARGEST_PILE + 1, dtype=np.float32)[games["left"]], {"action_mask": masks.astype(np.int8)}
 
-    def fault(self, games, own):
+    def fault(self, games, batch_games):
         is_possible = np.isin(games["left"], range(LARGEST_PILE + 1)) & np.isin(games["mover"], (0, 1))
         return None if is_possible.all() else "the pile or the mover is out of range"
 

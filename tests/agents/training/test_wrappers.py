@@ -16,7 +16,7 @@ from tally_env import sample_actions
 
 VECTOR = "gymnasium.wrappers.vector"
 HERE = __name__.rpartition(".")[2]
-CLOSED = []
+BONUSES = []  # every `Bonus` that was made. It is kept alive, because Gymnasium 1.2 closes a wrapper that is collected.
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +28,8 @@ class Bonus(VectorWrapper):
     def __init__(self, env, points=0):
         super().__init__(env)
         self.points = points
+        self.times_closed = 0
+        BONUSES.append(self)
 
     def step(self, actions):
         observations, rewards, terminated, truncated, info = self.env.step(actions)
@@ -35,7 +37,7 @@ class Bonus(VectorWrapper):
         return observations, rewards, terminated, truncated, info
 
     def close(self):
-        CLOSED.append(self.points)
+        self.times_closed += 1
 
 
 class Meddler(VectorWrapper):
@@ -83,10 +85,11 @@ def test_shaping_reaches_the_learner_and_neither_the_log_nor_the_evaluations(tmp
     rewards = episodes.step(sample_actions(episodes.masks(), 0)).frame.reward
     assert same(rewards, (episodes.info["score"] + 5000) / 2)
 
-    CLOSED.clear()
+    BONUSES.clear()
     run = train(TINY, tmp_path / "run", changes={"wrappers": wrappers})
     last = Run(run).progress()[-1]
-    assert 0 < last["train_return"] < 2000 and 0 < last["eval_mean"] < 2000 and CLOSED == [5000]
+    assert 0 < last["train_return"] < 2000 and 0 < last["eval_mean"] < 2000
+    assert [bonus.times_closed for bonus in BONUSES] == [1]
 
     with pytest.raises(TallyError, match="importing that runs code"):
         train(TINY, run, changes={"total_timesteps": 4096}, resume=True)

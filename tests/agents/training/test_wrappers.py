@@ -38,6 +38,7 @@ class Bonus(VectorWrapper):
 
     def close(self):
         self.times_closed += 1
+        super().close()
 
 
 class Meddler(VectorWrapper):

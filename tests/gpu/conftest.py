@@ -127,6 +127,8 @@ def gpus(monkeypatch):
         "CUDAGraph": lambda: SimpleNamespace(replay=lambda: None),
     }.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
+    # In a CUDA build of torch, an optimiser would otherwise ask the real driver whether a graph is being captured.
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda check_available=False: None)
     monkeypatch.setattr(torch.version, "cuda", "13.0")
     monkeypatch.setattr(backend.Gpu, "run", lambda *args: gpus.run(*args))
     with gpus:

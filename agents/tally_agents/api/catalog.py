@@ -38,9 +38,7 @@ def list_agents() -> list[Entry]:
     for game in GAMES.values():
         entries += [Entry(name, game.name, agent.description) for name, agent in game.built_ins.items()]
         if game is Fifteen:
-            entries.append(
-                Entry(OPTIMAL, game.name, "Plays perfectly. It solves the game first, which needs up to 10 GB.")
-            )
+            entries.append(Entry(OPTIMAL, game.name, "Plays perfectly. With four suits, it needs a saved solution."))
     return entries
 
 

@@ -24,7 +24,7 @@ def test_compare_gives_its_commands_json_with_labels_and_curves(tally, fifteen_r
 
 
 def test_exploit_gives_its_commands_json(tally):
-    result = exploit("greedy", steps=1, games=8, objective="win", out="response").to_dict()
+    result = exploit("greedy", steps=1e0, games=8, objective="win", out="response").to_dict()
     printed = json.loads(tally("exploit", "greedy", "--steps", 1, "--games", 8, "--objective", "win", "--json")[1])
     assert result | {"run": ""} == printed | {"run": ""} and len(result["win_rate_ci95"]) == 2
     with pytest.raises(TallyError, match="a config cannot hold"):

@@ -1,6 +1,7 @@
 """A server, and its page in headless Chromium. Without a browser the page's tests skip, except in CI."""
 
 import os
+import re
 import shutil
 import threading
 from types import SimpleNamespace
@@ -168,6 +169,10 @@ def page(browser, url):
     width, height = WINDOWS["phone"]
     options = {"viewport": {"width": width, "height": height}, "has_touch": True, "reduced_motion": "reduce"}
     with browser.new_context(base_url=url, **options) as context:
+        # This route also keeps Chromium's interception of requests on from the start. If a test's own `page.route`
+        # had to switch it on, a request sent just afterwards would sometimes slip past that route to the server.
+        anywhere_else = re.compile(f"^(?!{re.escape(url)})")
+        context.route(anywhere_else, lambda request: request.abort())
         page, faults = context.new_page(), []
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))

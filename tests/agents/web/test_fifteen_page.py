@@ -131,8 +131,9 @@ def test_a_wait_says_when_the_server_is_compiling(tab, page, values):
     held = tab.hold("hint")
     with event.trigger_event("numba:compile", data={"dispatcher": numba.njit(lambda: None)}):
         page.keyboard.press("h")
+        tab.wait_until(lambda: held)
         expect(page.locator("#busy")).to_contain_text("greedy is thinking…The server is compiling")
-    held[0].continue_()
+    held[-1].continue_()
     expect(page.locator("#busy")).to_have_text("")
 
 
